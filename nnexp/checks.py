@@ -1,0 +1,56 @@
+"""Checks on what users set. Each refusal names the key, what it got and what it takes."""
+
+import math
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+
+class InputError(ValueError):
+    """Something that the user can mend. The command line shows it without a traceback."""
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, int | Integral) and not isinstance(value, bool)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, float | Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def require(holds: bool, key: str, value: Any, expected: str) -> None:
+    if not holds:
+        raise InputError(f"{key} must be {expected}; got {value!r}.")
+
+
+def check_whole(key: str, value: Any, least: int, *, optional: bool = False) -> None:
+    if not (optional and value is None):
+        expected = f"a whole number, {least} or more" + (", or null" if optional else "")
+        require(is_whole(value) and least <= value < 2**63, key, value, expected)
+
+
+def check_positive(key: str, value: Any) -> None:
+    require(is_number(value) and value > 0, key, value, "a number above 0")
+
+
+def check_share(key: str, value: Any) -> None:
+    require(is_number(value) and 0 <= value < 1, key, value, "at least 0 and below 1")
+
+
+def check_flag(key: str, value: Any) -> None:
+    require(
+        str(value) in ("True", "False") and not isinstance(value, str), key, value, "true or false"
+    )
+
+
+def check_choice(key: str, value: Any, choices: Collection[str]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        raise InputError(
+            f"{key} must be one of {', '.join(choices)}; got {value!r}.{hint(value, choices)}"
+        )
+
+
+def hint(typed: Any, choices: Collection[str]) -> str:
+    close = get_close_matches(str(typed), list(choices), n=1)
+    return f" Did you mean {close[0]}?" if close else ""

@@ -1,0 +1,89 @@
+"""exp and log in plain arithmetic, which a loop can vectorise; calls to the C library cannot be.
+
+Each is right to a few units in the last place, in float32 and float64, and passes NaN on.
+`real(1)` keeps a constant in the argument's precision; a bare `1.0` would widen it to float64.
+"""
+
+import math
+
+import numpy as np
+
+from nnexp.engine.compilation import Real, inlined
+
+LOG2_E = 1 / math.log(2)
+# ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
+LN2_HIGH = 0.693359375
+LN2_LOW = -2.121944400546905827679e-4
+
+EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, 0, -1))
+ATANH_SERIES = tuple(1 / k for k in range(21, 0, -2))
+
+
+@inlined
+def _by_precision(x: Real, single: Real, double: Real) -> Real:
+    return single if isinstance(x, np.float32) else double
+
+
+@inlined
+def _polynomial(x: Real, coefficients: tuple[float, ...], terms: int) -> Real:
+    """Horner's rule on the last `terms` coefficients, which run from the highest power down."""
+    real = type(x)
+    first = len(coefficients) - terms
+    total = real(coefficients[first])
+    for index in range(first + 1, len(coefficients)):
+        total = total * x + real(coefficients[index])
+    return total
+
+
+@inlined
+def _power_of_two(n: Real) -> Real:
+    """2**n for a whole n, written straight into the exponent bits."""
+    if isinstance(n, np.float32):
+        biased = np.float32(n + np.float32(2**23 + 127)).view(np.int32)
+        return np.int32(biased << 23).view(np.float32)
+    return np.int64(np.float64(n + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
+
+
+@inlined
+def _split_exp(x: Real) -> tuple[Real, Real]:
+    """(scale, rest) with exp(x) = scale * (1 + rest), where scale is a power of two."""
+    real = type(x)
+    # At these limits the exponent bits spell zero and infinity.
+    lowest, highest = real(_by_precision(x, -88, -709)), real(_by_precision(x, 89, 710))
+    x = lowest if x < lowest else x
+    x = highest if x > highest else x
+    n = np.rint(x * real(LOG2_E))
+    r = x - n * real(LN2_HIGH) - n * real(LN2_LOW)
+    return _power_of_two(n), r * _polynomial(r, EXP_SERIES, _by_precision(x, 7, 13))
+
+
+@inlined
+def exp(x: Real) -> Real:
+    scale, rest = _split_exp(x)
+    return scale * (type(x)(1) + rest)
+
+
+@inlined
+def expm1(x: Real) -> Real:
+    """exp(x) - 1 for x <= 0, without cancellation near zero."""
+    scale, rest = _split_exp(x)
+    return scale * rest + (scale - type(x)(1))
+
+
+@inlined
+def _nearest_exponent(x: Real) -> Real:
+    """The whole n that brings x / 2**n between sqrt(1/2) and sqrt(2), for x >= 1."""
+    bits = np.float32(np.float32(x) * np.float32(math.sqrt(2))).view(np.int32)
+    return type(x)(np.int32((bits >> 23) - 127))
+
+
+@inlined
+def log1p(x: Real) -> Real:
+    """log(1 + x) for finite x >= 0, from log m = 2 atanh((m - 1) / (m + 1))."""
+    real = type(x)
+    n = _nearest_exponent(real(1) + x)
+    shrink = _power_of_two(-n)
+    excess = x * shrink + (shrink - real(1))
+    s = excess / (excess + real(2))
+    series = _polynomial(s * s, ATANH_SERIES, _by_precision(x, 5, 11))
+    return n * real(math.log(2)) + real(2) * s * series

@@ -1,0 +1,54 @@
+"""Operations on C-ordered matrices that write into memory they are given."""
+
+import numpy as np
+
+from nnexp.engine.compilation import Floats, Integers, inlined, kernel
+from nnexp.engine.native import reshaped, tiled_dot
+
+BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
+
+
+@inlined
+def dot(a: Floats, b: Floats, out: Floats) -> None:
+    """out = a @ b"""
+    if a.size * b.shape[1] >= BLAS_WORK:
+        np.dot(a, b, out)
+    else:
+        tiled_dot(a, b, out)
+
+
+@inlined
+def dot_transposed(a: Floats, b: Floats, out: Floats, spare: Floats, positions: Integers) -> None:
+    """out = a @ b.T, with room for b.T in `spare`, and 0, 1, 2, … in `positions`."""
+    if a.size * b.shape[0] >= BLAS_WORK:
+        np.dot(a, b.T, out)
+    else:
+        transposed = reshaped(spare[: b.size], (b.shape[1], b.shape[0]))
+        gather(flat(b), positions[: b.shape[0]], transposed)
+        tiled_dot(a, transposed, out)
+
+
+@kernel
+def gather(values: Floats, rows: Integers, out: Floats) -> None:
+    """out = table[rows].T, for a table stored row after row in `values`."""
+    width = out.shape[0]
+    # Unsigned indices spare the test for a negative one; four fields at a time share the row's.
+    for field in range(0, width - 3, 4):
+        for column in range(rows.size):
+            start = rows[column] * width + field
+            for step in range(4):
+                out[np.uint64(field + step), column] = values[np.uint64(start + step)]
+    for field in range(width - width % 4, width):
+        for column in range(rows.size):
+            out[np.uint64(field), column] = values[np.uint64(rows[column] * width + field)]
+
+
+@inlined
+def flat(matrix: Floats) -> Floats:
+    return reshaped(matrix, matrix.size)
+
+
+@inlined
+def fill(values: Floats, value: float) -> None:
+    for i in range(values.size):
+        values[i] = value

@@ -1,0 +1,142 @@
+"""Three things that Numba has no words for, spelled in LLVM's. None of the mathematics is here.
+
+Each function's Python body says what it does, and is what runs without compilation.
+"""
+
+import platform
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, overload
+
+from nnexp.engine.compilation import Floats
+
+INT32 = ir.IntType(32)
+
+
+def reshaped(array: Floats, shape: Any) -> Floats:
+    """View a C-ordered array in another shape. Compiled, without `reshape`'s call and checks."""
+    return array.reshape(shape)
+
+
+@overload(reshaped, jit_options={"forceinline": True, "_nrt": True})
+def _reshaped(array, shape):  # type: ignore[no-untyped-def]
+    return lambda array, shape: numba.carray(_data_pointer(array), shape)
+
+
+@intrinsic
+def _data_pointer(_typing: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return types.CPointer(array.dtype)(array), generate
+
+
+def tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
+    """out = a @ b, where `b` and `out` are C-ordered.
+
+    BLAS first copies both factors into a layout of its own, which for a small network takes longer
+    than the arithmetic. Compiled, this reads them in place and sums a tile of `out` in registers.
+    """
+    np.dot(a, b, out)
+
+
+@overload(tiled_dot, jit_options={"_nrt": True})
+def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
+    widest = 512 // out.dtype.bitwidth
+
+    def by_width(a, b, out):  # type: ignore[no-untyped-def]
+        if out.shape[1] >= widest:
+            _fill_tiles(a, b, out, 4, widest)
+        elif out.shape[1] >= widest // 2:
+            _fill_tiles(a, b, out, 8, half)
+        elif out.shape[1] >= 2:
+            _fill_tiles(a, b, out, 8, 2)
+        else:
+            _fill_tiles(a, b, out, 8, 1)
+
+    half = widest // 2
+    return by_width
+
+
+@intrinsic(prefer_literal=True)
+def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any, height: Any, width: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        matrices = (
+            _Matrix(context, builder, kind, value)
+            for kind, value in zip(signature.args[:3], arguments, strict=False)
+        )
+        _emit_tiles(builder, *matrices, height=height.literal_value, width=width.literal_value)
+
+    return types.void(a, b, out, height, width), generate
+
+
+class _Matrix:
+    """A 2-D array in the code that is being generated."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        array = context.make_array(kind)(context, builder, value)
+        self.shape = cgutils.unpack_tuple(builder, array.shape)
+        self.real = context.get_value_type(kind.dtype)
+        self.at = lambda *index: cgutils.get_item_pointer(context, builder, kind, array, index)
+
+
+def _emit_tiles(
+    builder: Any, a: _Matrix, b: _Matrix, out: _Matrix, height: int, width: int
+) -> None:
+    """For each tile: out[i, j : j + width] = sum over k of a[i, k] * b[k, j : j + width]."""
+    (n_rows, n_columns), depth = out.shape, a.shape[1]
+    whole, vector = n_rows.type, ir.VectorType(out.real, width)
+    zeros, first_lane = vector([0] * width), ir.VectorType(INT32, width)([0] * width)
+
+    def at_most(index: Any, end: Any, room: int) -> Any:
+        # A tile at the edge moves inwards and repeats some work, so there is no remainder loop.
+        last = builder.sub(end, whole(room))
+        return builder.select(builder.icmp_signed("<", index, last), index, last)
+
+    with (
+        cgutils.for_range_slice(builder, whole(0), n_columns, whole(width)) as (left, _),
+        cgutils.for_range_slice(builder, whole(0), n_rows, whole(height)) as (top, _),
+    ):
+        j = at_most(left, n_columns, width)
+        rows = [at_most(builder.add(top, whole(step)), n_rows, 1) for step in range(height)]
+        sums = [cgutils.alloca_once_value(builder, zeros) for _ in rows]
+        with cgutils.for_range(builder, depth) as k:
+            b_part = builder.load(builder.bitcast(b.at(k.index, j), vector.as_pointer()), align=1)
+            for i, total in zip(rows, sums, strict=True):
+                factor = builder.insert_element(zeros, builder.load(a.at(i, k.index)), INT32(0))
+                factors = builder.shuffle_vector(factor, zeros, first_lane)
+                product = builder.fmul(factors, b_part, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        for i, total in zip(rows, sums, strict=True):
+            target = builder.bitcast(out.at(i, j), vector.as_pointer())
+            builder.store(builder.load(total), target, align=1)
+
+
+def swap_float_mode(mode: int) -> int:
+    """Set this thread's x86 floating-point mode (MXCSR); return the old one. Compiled only."""
+    return mode
+
+
+@overload(swap_float_mode)
+def _swap_float_mode(mode):  # type: ignore[no-untyped-def]
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        return lambda mode: _swap_mxcsr(mode)
+    return lambda mode: mode
+
+
+@intrinsic
+def _swap_mxcsr(_typing: Any, _mode: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        old = cgutils.alloca_once(builder, INT32)
+        new = cgutils.alloca_once_value(builder, builder.trunc(arguments[0], INT32))
+        takes_address = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+        for name, slot in (("llvm.x86.sse.stmxcsr", old), ("llvm.x86.sse.ldmxcsr", new)):
+            instruction = cgutils.get_or_insert_function(builder.module, takes_address, name)
+            builder.call(instruction, [builder.bitcast(slot, cgutils.voidptr_t)])
+        return builder.zext(builder.load(old), ir.IntType(64))
+
+    return types.int64(types.int64), generate

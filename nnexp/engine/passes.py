@@ -1,0 +1,182 @@
+"""Passes over many rows, a chunk at a time so that the work stays in the processor's cache."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nnexp.engine import scores
+from nnexp.engine.activations import Activate
+from nnexp.engine.compilation import Floats, Integers, entry_point, inlined, kernel, spliced
+from nnexp.engine.examples import Batch, Examples, allocate_scratch, load_inputs
+from nnexp.engine.matrices import flat, gather
+from nnexp.engine.losses import example_losses, output_deltas
+from nnexp.engine.propagation import (
+    Net,
+    add_penalty_gradient,
+    backward,
+    forward,
+    new_batch,
+    outputs,
+    units,
+)
+from nnexp.engine.randomness import draw
+
+LARGEST_CHUNK = 272  # holds a batch of 256; a power of two would crowd a few cache sets
+LARGEST_CHUNK_VALUES = 2**21  # keeps a chunk of very wide sparse input small
+
+
+class Workspace(NamedTuple):
+    """All the memory that a pass needs, so that it allocates nothing."""
+
+    chunk: int  # rows at a time
+    scratch: Floats
+    gradients: Floats
+    chunk_gradients: Floats
+    positions: Integers  # 0, 1, 2, …
+    halt: Integers  # another thread sets halt[0] to end the pass early
+
+
+def new_workspace(net: Net, n_rows: int) -> Workspace:
+    n_units = int(net.unit_starts[-1])
+    chunk = max(1, min(n_rows, LARGEST_CHUNK, LARGEST_CHUNK_VALUES // n_units))
+    return Workspace(
+        chunk,
+        allocate_scratch(n_units, chunk, net.parameters.dtype),
+        np.empty_like(net.parameters),
+        np.empty_like(net.parameters),
+        np.arange(max(n_rows, n_units), dtype=np.int64),
+        np.zeros(1, np.int64),
+    )
+
+
+@spliced
+def compute_gradients(
+    net: Net,
+    activate: Activate,
+    examples: Examples,
+    rows: Integers,
+    work: Workspace,
+    l2: float,
+    dropout: float,
+    seed: int,
+) -> float:
+    """Backpropagate `rows` into `work.gradients`. Returns their mean loss, without the penalty."""
+    loss = 0.0
+    for start in range(0, rows.size, work.chunk):
+        if work.halt[0]:
+            break
+        chunk = rows[start : start + work.chunk]
+        batch = new_batch(net, work.scratch, chunk.size)
+        load_inputs(examples, chunk, units(net, batch.a, 0))
+
+        forward(net, activate, batch, dropout, draw(seed, start))
+        loss += _measure_loss(net, examples, chunk, batch, 1 / rows.size)
+        output_deltas(
+            net.head,
+            outputs(net, batch.a),
+            batch.targets,
+            batch.weights,
+            outputs(net, batch.deltas),
+        )
+        backward(net, batch, work.chunk_gradients if start else work.gradients, work.positions)
+
+        if start:
+            _add(work.gradients, work.chunk_gradients)
+    if l2 > 0:
+        add_penalty_gradient(net, l2, work.gradients)
+    return loss
+
+
+@spliced
+def evaluate(
+    net: Net,
+    activate: Activate,
+    examples: Examples,
+    work: Workspace,
+    metric: int,
+    variances: Floats,
+) -> tuple[float, float]:
+    """The mean loss and the score of all `examples`, without dropout or penalty."""
+    loss = score = 0.0
+    for start in range(0, examples.n_rows, work.chunk):
+        if work.halt[0]:
+            break
+        chunk, batch = _forward_chunk(net, activate, examples, work, start)
+        loss += _measure_loss(net, examples, chunk, batch, 1 / examples.n_rows)
+
+        z, a, row_scores = outputs(net, batch.z), outputs(net, batch.a), batch.losses
+        if metric == scores.LARGEST_OUTPUT:
+            scores.score_largest_output(z, batch.targets, batch.spare, row_scores)
+        elif metric == scores.EVERY_LABEL:
+            scores.score_every_label(z, batch.targets, row_scores)
+        else:
+            scores.score_r_squared(a, batch.targets, variances, row_scores)
+        score += _weighted_sum(row_scores, examples.score_weights[start:])
+    return loss, score / examples.n_rows
+
+
+@entry_point
+def predict(
+    net: Net, activate: Activate, examples: Examples, work: Workspace, activated: bool, out: Floats
+) -> None:
+    """Fill `out` with a row for each example: the output layer's a if `activated`, else its z."""
+    for start in range(0, examples.n_rows, work.chunk):
+        chunk, batch = _forward_chunk(net, activate, examples, work, start)
+        values = outputs(net, batch.a if activated else batch.z)
+        for i in range(chunk.size):
+            for k in range(values.shape[0]):
+                out[start + i, k] = values[k, i]
+
+
+@entry_point
+def full_gradients(
+    net: Net, activate: Activate, examples: Examples, work: Workspace, l2: float
+) -> float:
+    """`compute_gradients` for all the rows, without dropout."""
+    rows = work.positions[: examples.n_rows]
+    return compute_gradients(net, activate, examples, rows, work, l2, 0.0, np.int64(0))
+
+
+@entry_point
+def apply(activate: Activate, z: Floats, a: Floats, slopes: Floats) -> None:
+    activate(z, a, slopes)
+
+
+@spliced
+def _forward_chunk(
+    net: Net, activate: Activate, examples: Examples, work: Workspace, start: int
+) -> tuple[Integers, Batch]:
+    chunk = work.positions[start : min(start + work.chunk, examples.n_rows)]
+    batch = new_batch(net, work.scratch, chunk.size)
+    load_inputs(examples, chunk, units(net, batch.a, 0))
+    forward(net, activate, batch, 0.0, start)
+    return chunk, batch
+
+
+@kernel
+def _measure_loss(
+    net: Net, examples: Examples, rows: Integers, batch: Batch, share: float
+) -> float:
+    """Load the targets and weights of `rows`; return their weighted loss, each row at `share`."""
+    gather(flat(examples.targets), rows, batch.targets)
+    for i in range(rows.size):
+        batch.weights[i] = examples.loss_weights[np.uint64(rows[i])] * batch.weights.dtype.type(
+            share
+        )
+    z, a = outputs(net, batch.z), outputs(net, batch.a)
+    example_losses(net.head, z, a, batch.targets, batch.spare, batch.losses)
+    return _weighted_sum(batch.losses, batch.weights)
+
+
+@inlined
+def _weighted_sum(values: Floats, weights: Floats) -> float:
+    total = 0.0
+    for i in range(values.size):
+        total += values[i] * weights[i]
+    return total
+
+
+@inlined
+def _add(totals: Floats, values: Floats) -> None:
+    for i in range(totals.size):
+        totals[i] += values[i]

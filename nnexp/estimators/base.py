@@ -1,0 +1,282 @@
+"""What the classifier and the regressor share: everything but the meaning of the target."""
+
+from abc import ABC, abstractmethod
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from nnexp.checks import InputError, check_choice, is_whole, require
+from nnexp.engine import scores, training
+from nnexp.engine.compilation import Floats
+from nnexp.engine.examples import Examples, as_examples
+from nnexp.engine.training import Data, Plan, State
+from nnexp.estimators.fitting import check_memory, history_of, run_epochs
+from nnexp.estimators.holdout import Rows, hold_out, warn_if_on_another_scale, weighted_rows
+from nnexp.estimators.settings import (
+    NetworkSettings,
+    check_settings,
+    find_activation,
+    hidden_widths,
+)
+from nnexp.network import NeuralNetwork
+
+MODEL_FORMAT = 1  # raise it, and migrate in `__setstate__`, when what a fit stores changes
+
+
+class _LiveArrays(list[Floats]):
+    """Views of a network's arrays, where `arrays[0] = values` changes the network too."""
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        self[index][...] = values
+
+
+def supports_partial_fit(estimator: NetworkSettings) -> bool:
+    if estimator.optimizer == "lbfgs":
+        raise AttributeError("partial_fit needs optimizer sgd or adam.")
+    return True
+
+
+class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
+    # With metadata routing on, validation data arrives without a call to `set_fit_request`.
+    __metadata_request__fit: ClassVar = {"X_val": True, "y_val": True, "sample_weight_val": True}
+    _losses: ClassVar[tuple[str, ...]]
+
+    network_: NeuralNetwork
+
+    @abstractmethod
+    def _read_target(self, y: NDArray[Any]) -> NDArray[Any]:
+        """`y`, checked and in a standard shape."""
+
+    @abstractmethod
+    def _learn_target(self, train: Rows) -> None:
+        """Settle how targets become outputs, before the first epoch."""
+
+    @abstractmethod
+    def _output_layer(self) -> tuple[int, str, str]:
+        """The output layer's size and activation, and the loss."""
+
+    @abstractmethod
+    def _encode(self, rows: Rows, train: Rows) -> tuple[Floats, Floats | None]:
+        """What the output layer should give for `rows`, and each row's weight in the loss."""
+
+    @abstractmethod
+    def _metric(self) -> int:
+        """Which of the engine's scores `score` is."""
+
+    def check_settings(self) -> None:
+        """Refuse a bad parameter by name. `fit` does this first."""
+        check_settings(self)
+        check_choice("loss", self.loss, self._losses)
+
+    def _start(self, X: Any, y: Any, *, resumes: bool) -> tuple[Any, NDArray[Any]]:
+        """Check the settings and the training data, and forget the last fit unless it goes on."""
+        self.check_settings()
+        if not resumes:
+            vars(self).pop("network_", None)
+        return self._read(X, y, self.network_.parameters.dtype if resumes else None)
+
+    def _read(self, X: Any, y: Any, dtype: Any) -> tuple[Any, NDArray[Any]]:
+        """Without a `dtype`, these are the rows that settle the features and the precision."""
+        X, y = validate_data(
+            self,
+            X,
+            y,
+            reset=dtype is None,
+            accept_sparse="csr",
+            dtype=[np.float64, np.float32] if dtype is None else dtype,
+            multi_output=True,
+        )
+        return X, self._read_target(y.toarray() if sparse.issparse(y) else y)
+
+    def _train(
+        self,
+        X: Any,
+        y: NDArray[Any],
+        sample_weight: ArrayLike | None,
+        validation: tuple[Any, Any, ArrayLike | None],
+        n_epochs: int,
+    ) -> Self:
+        resumes = self.__sklearn_is_fitted__()
+        seed = self._seed if resumes else _draw_seed(self.random_state)
+        train, val = self._split(
+            weighted_rows(X, y, sample_weight, "sample_weight"), *validation, seed
+        )
+        if not resumes:
+            self._learn_target(train)
+        # Training works on copies, so an error or Ctrl-C leaves a fitted estimator as it was.
+        network, state = self._resume() if resumes else self._begin(X.shape[1], X.dtype, seed)
+        plan = Plan(
+            last_epoch=len(state.curves) + int(n_epochs),
+            batch_size=int(min(self.batch_size or len(train.y), len(train.y))),
+            shuffle=bool(self.shuffle),
+            l2=float(self.l2),
+            dropout=float(self.dropout),
+            patience=int(self.patience or 0),
+            seed=seed,
+            metric=self._metric(),
+        )
+        state = run_epochs(network, self._engine_data(train, val), plan, self, state)
+        if self.patience and np.isfinite(state.marks[training.BEST_VAL_LOSS]):
+            network.parameters[:] = state.best_parameters
+        self.network_, self._state, self._seed = network, state._asdict(), seed
+        self._trained_by, self._format = self.optimizer, MODEL_FORMAT
+        return self
+
+    def _split(
+        self, rows: Rows, X_val: Any, y_val: Any, weights: ArrayLike | None, seed: int
+    ) -> tuple[Rows, Rows | None]:
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together; got only one of them.")
+        if X_val is not None:
+            try:
+                X_val, y_val = self._read(X_val, y_val, rows.X.dtype)
+            except ValueError as error:
+                raise InputError(f"In X_val or y_val: {error}") from error
+            warn_if_on_another_scale(rows.X, X_val)
+            return rows, weighted_rows(X_val, y_val, weights, "sample_weight_val")
+        if self.validation_fraction is None and self.patience is None:
+            return rows, None
+        by_class = self._metric() != scores.R_SQUARED and rows.y.ndim == 1
+        return hold_out(rows, self.validation_fraction, by_class, seed)
+
+    def _shape(self, n_features: int) -> tuple[tuple[int, ...], Any, str, str]:
+        n_outputs, output, loss = self._output_layer()
+        sizes = (n_features, *hidden_widths(self.hidden, self.width), n_outputs)
+        return sizes, find_activation(self.activation), output, loss
+
+    def _begin(self, n_features: int, dtype: Any, seed: int) -> tuple[NeuralNetwork, State]:
+        shape = self._shape(n_features)
+        check_memory(shape[0], dtype.itemsize, self.optimizer)
+        network = NeuralNetwork.random(*shape, init=self.init, seed=seed, dtype=dtype)
+        return network, training.new_state(network.parameters)
+
+    def _resume(self) -> tuple[NeuralNetwork, State]:
+        network = deepcopy(self.network_)
+        shape = self._shape(network.sizes[0])
+        if shape != (network.sizes, network.activation, network.output, network.loss):
+            raise InputError(
+                f"hidden, width, activation or loss has changed, so {network} cannot go on "
+                "training. Call fit without warm_start to begin again."
+            )
+        state = State(**deepcopy(self._state))
+        state.counts[training.STATUS] = training.TRAINING
+        state.counts[training.BEST_EPOCH] = len(state.curves)
+        state.marks[training.BEST_VAL_LOSS] = np.inf
+        if self._trained_by != self.optimizer:  # one optimizer's memory means nothing to another
+            state.moments[:] = state.counts[training.STEPS] = 0
+        return network, state
+
+    def _engine_data(self, train: Rows, val: Rows | None) -> Data:
+        def examples_of(rows: Rows) -> Examples:
+            return as_examples(rows.X, train.X.dtype, *self._encode(rows, train), rows.weights)
+
+        examples = examples_of(train)
+        if val is None:
+            return Data(examples, examples._replace(n_rows=0), np.ones((2, 1)))
+        both = (examples, examples_of(val))
+        return Data(*both, np.array([_target_variances(part) for part in both]))
+
+    def _inputs(self, X: Any) -> Any:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        dtype = self.network_.parameters.dtype
+        # For a few rows, `validate_data` takes several times as long as the prediction.
+        if (
+            type(X) is np.ndarray
+            and X.dtype == dtype
+            and X.shape[1:] == (self.n_features_in_,)
+            and 0 < len(X) < 1000
+            and not hasattr(self, "feature_names_in_")
+            and np.isfinite(X).all()
+        ):
+            return X
+        return validate_data(self, X, reset=False, accept_sparse="csr", dtype=dtype)
+
+    def hidden_outputs(self, X: Any) -> list[Floats]:
+        """Each hidden layer's output for `X`, with shape (rows, units)."""
+        X = self._inputs(X)
+        return [a for _, a in self.network_.forward(X)[:-1]]
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """`train_loss`, `val_loss`, `train_score` and `val_score` after each epoch.
+
+        Without validation data nothing is measured, and the one column is `loss_curve_`.
+        """
+        return history_of(self._curves)
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        """Each epoch's mean loss over its batches as they were met, without the penalty."""
+        return self._curves[:, training.RUNNING_LOSS].tolist()  # type: ignore[no-any-return]
+
+    @property
+    def loss_(self) -> float:
+        return self.loss_curve_[-1]
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self._curves)
+
+    @property
+    def best_epoch_(self) -> int | None:
+        """The epoch of the lowest validation loss; None without validation data."""
+        losses = self._curves[:, training.VAL_LOSS]
+        return None if np.isnan(losses).all() else int(np.nanargmin(losses)) + 1
+
+    @property
+    def coefs_(self) -> list[Floats]:
+        return _LiveArrays(layer.weights for layer in self.network_.layers)
+
+    @coefs_.setter
+    def coefs_(self, values: list[ArrayLike]) -> None:
+        for layer, weights in zip(self.network_.layers, values, strict=True):
+            layer.weights = weights
+
+    @property
+    def intercepts_(self) -> list[Floats]:
+        return _LiveArrays(layer.biases for layer in self.network_.layers)
+
+    @intercepts_.setter
+    def intercepts_(self, values: list[ArrayLike]) -> None:
+        for layer, biases in zip(self.network_.layers, values, strict=True):
+            layer.biases = biases
+
+    @property
+    def _curves(self) -> Floats:
+        check_is_fitted(self)
+        return self._state["curves"]  # type: ignore[no-any-return]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("_format", MODEL_FORMAT) > MODEL_FORMAT:
+            raise InputError("This model was saved by a newer nnexp. Upgrade nnexp to load it.")
+        super().__setstate__(state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _draw_seed(random_state: Any) -> int:
+    if is_whole(random_state) and 0 <= random_state < 2**32:
+        return int(random_state)
+    is_source = random_state is None or isinstance(random_state, np.random.RandomState)
+    require(is_source, "random_state", random_state, "None, a RandomState, or from 0 to 2**32 - 1")
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def _target_variances(examples: Examples) -> Floats:
+    targets, weights = examples.targets, examples.score_weights.astype(np.float64)
+    variances = weights @ (targets - weights @ targets / len(targets)) ** 2 / len(targets)
+    return np.where(variances > 1e-12, variances, 1.0)  # R² is undefined for a constant target

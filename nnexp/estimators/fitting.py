@@ -1,0 +1,132 @@
+"""Drive the engine's loop from Python: memory, Ctrl-C, the progress bar and divergence."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+
+from nnexp.engine import training
+from nnexp.engine.compilation import IS_COMPILED, Floats
+from nnexp.engine.lbfgs import train_lbfgs
+from nnexp.engine.optimizers import METHODS, SCHEDULES, Optimizer
+from nnexp.engine.passes import new_workspace
+from nnexp.engine.training import CURVES, DIVERGED, EPOCHS, STATUS, TRAINING, Data, Plan, State
+from nnexp.estimators.settings import NetworkSettings
+from nnexp.network import NeuralNetwork
+
+BRIEF_WORK = 2e8  # parameters × rows × epochs that are over in about a tenth of a second
+EPOCHS_AT_A_TIME = 2**16  # so that `epochs=10**9, patience=10` asks for no memory in advance
+COPIES_OF_PARAMETERS = {"sgd": 8, "adam": 8, "lbfgs": 64}
+
+
+class DivergenceError(ValueError):
+    """Training blew up at `epoch`. `history` holds the curves up to the epoch before."""
+
+    def __init__(self, message: str, epoch: int = 0, history: pd.DataFrame | None = None) -> None:
+        super().__init__(message)
+        self.epoch, self.history = epoch, history
+
+
+def check_memory(sizes: tuple[int, ...], itemsize: int, optimizer: str) -> None:
+    n_parameters = count_parameters(sizes)
+    needed = n_parameters * itemsize * COPIES_OF_PARAMETERS[optimizer]
+    if needed > 2**28:
+        import psutil  # only large networks pay for the import
+
+        if needed > (available := psutil.virtual_memory().available):
+            raise MemoryError(
+                f"A network of {n_parameters:,} parameters needs {needed / 1e9:,.0f} GB of memory "
+                f"to train, and {available / 1e9:,.0f} GB are free. Lower width or hidden."
+            )
+
+
+def count_parameters(sizes: tuple[int, ...]) -> int:
+    return sum((fan_in + 1) * fan_out for fan_in, fan_out in zip(sizes, sizes[1:], strict=False))
+
+
+def history_of(curves: Floats) -> pd.DataFrame:
+    epochs = pd.RangeIndex(1, len(curves) + 1, name="epoch")
+    if len(curves) and np.isnan(curves[:, training.VAL_LOSS]).all():
+        return pd.DataFrame({"train_loss": curves[:, training.RUNNING_LOSS]}, epochs)
+    return pd.DataFrame(curves[:, 1:], epochs, list(CURVES[1:]), copy=True)
+
+
+def run_epochs(
+    network: NeuralNetwork, data: Data, plan: Plan, settings: NetworkSettings, state: State
+) -> State:
+    """Train `network` in place up to `plan.last_epoch`, and return the state with its curves."""
+    net, activate = network.for_engine()
+    work = new_workspace(net, max(data.train.n_rows, data.val.n_rows))
+    shuffled = np.zeros(data.train.n_rows, np.int64)
+    counts = state.counts
+
+    def run() -> State:
+        grown = state
+        while counts[EPOCHS] < plan.last_epoch and counts[STATUS] == TRAINING and not work.halt[0]:
+            n_epochs = min(plan.last_epoch - int(counts[EPOCHS]), EPOCHS_AT_A_TIME)
+            blank = np.full((n_epochs, len(CURVES)), np.nan)
+            grown = grown._replace(curves=np.concatenate([grown.curves, blank]))
+            piece = plan._replace(last_epoch=len(grown.curves))
+            if settings.optimizer == "lbfgs":
+                train_lbfgs(net, activate, data, piece, grown, work)
+            else:
+                optimizer = _optimizer_of(settings)
+                training.train(net, activate, data, piece, optimizer, grown, work, shuffled)
+        return grown._replace(curves=grown.curves[: counts[EPOCHS]].copy())
+
+    n_rows = data.train.n_rows + data.val.n_rows
+    cost = (net.parameters.size + 1000) * n_rows * (plan.last_epoch - int(counts[EPOCHS]))
+    hears_ctrl_c = IS_COMPILED and threading.current_thread() is threading.main_thread()
+    if settings.verbose or (hears_ctrl_c and cost > BRIEF_WORK):
+        # Compiled code is deaf to Ctrl-C, so it runs in a thread while this one listens.
+        pool = ThreadPoolExecutor(1)
+        try:
+            future = pool.submit(run)
+            with _progress_bar(settings.verbose, plan.last_epoch) as show:
+                while not wait([future], timeout=0.1).done:
+                    show(counts[EPOCHS])
+                show(counts[EPOCHS])
+        finally:
+            work.halt[0] = not future.done()
+            pool.shutdown(wait=False)
+        state = future.result()
+    else:
+        state = run()
+
+    if counts[STATUS] == DIVERGED:
+        epoch = len(state.curves) + 1
+        raise DivergenceError(
+            f"Training diverged at epoch {epoch}: the loss blew up. Lower learning_rate (it is "
+            f"{settings.learning_rate:g}), or scale the inputs, for instance with StandardScaler.",
+            epoch,
+            history_of(state.curves),
+        )
+    return state
+
+
+def _optimizer_of(settings: NetworkSettings) -> Optimizer:
+    return Optimizer(
+        method=METHODS[settings.optimizer],
+        learning_rate=float(settings.learning_rate),
+        schedule=SCHEDULES[settings.schedule],
+        cosine_period=int(settings.epochs),
+        momentum=float(settings.momentum),
+        nesterov=bool(settings.nesterov),
+        beta_1=float(settings.beta_1),
+        beta_2=float(settings.beta_2),
+        epsilon=float(settings.epsilon),
+    )
+
+
+@contextmanager
+def _progress_bar(is_shown: bool, n_epochs: int) -> Iterator[Callable[[int], object]]:
+    if not is_shown:
+        yield lambda _epochs: None
+        return
+    from tqdm.auto import tqdm  # slow to import in a notebook
+
+    with tqdm(total=n_epochs, unit="epoch") as bar:
+        yield lambda epochs: bar.update(int(epochs) - bar.n)

@@ -1,0 +1,91 @@
+"""Validation rows: setting them aside, and noticing when the user's own were not scaled."""
+
+import math
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nnexp.checks import InputError
+from nnexp.engine.compilation import Floats
+
+ROWS_COMPARED = 500
+
+
+class Rows(NamedTuple):
+    X: Any
+    y: NDArray[Any]
+    weights: Floats | None
+
+    def take(self, chosen: NDArray[Any]) -> Self:
+        weights = None if self.weights is None else self.weights[chosen]
+        return type(self)(self.X[chosen], self.y[chosen], weights)
+
+
+def weighted_rows(X: Any, y: NDArray[Any], weights: Any, key: str) -> Rows:
+    """Check the weights. A row of weight zero is left out, as if it had never been there."""
+    if weights is None:
+        return Rows(X, y, None)
+    weights = np.asarray(weights, np.float64)
+    if weights.ndim == 0:
+        weights = np.full(len(y), weights)
+    if weights.shape != (len(y),):
+        raise InputError(f"{key} must have shape ({len(y)},); got {weights.shape}.")
+    if not (np.isfinite(weights).all() and (weights >= 0).all()):
+        raise InputError(f"{key} must be finite and not negative.")
+    if not weights.any():
+        raise InputError(f"{key} is zero for every row; at least one weight must be above zero.")
+    rows = Rows(X, y, weights)
+    return rows if weights.all() else rows.take(np.flatnonzero(weights))
+
+
+def hold_out(rows: Rows, share: float | None, by_class: bool, seed: int) -> tuple[Rows, Rows]:
+    """Split into training and validation rows. Without a `share`: a tenth, or one of each class."""
+    from sklearn.model_selection import train_test_split  # slow to import
+
+    n_rows = len(rows.y)
+    labels, counts = np.unique(rows.y if by_class else np.zeros(n_rows), return_counts=True)
+    n_val = max(len(labels), math.ceil(n_rows / 10)) if share is None else math.ceil(n_rows * share)
+    if min(n_val, n_rows - n_val) < len(labels) or counts.min() < 2:
+        sizes = dict(zip(labels.tolist(), counts.tolist(), strict=True))
+        need = f"each of the {len(labels)} classes; their sizes are {sizes}" if by_class else "rows"
+        raise InputError(
+            f"Holding out {n_val} of n_samples={n_rows} rows leaves {n_rows - n_val} to train on, "
+            f"and both parts need {need}. Change validation_fraction, or pass X_val and y_val."
+        )
+    parts = train_test_split(
+        np.arange(n_rows), test_size=n_val, stratify=rows.y if by_class else None, random_state=seed
+    )
+    return rows.take(np.sort(parts[0])), rows.take(np.sort(parts[1]))
+
+
+def warn_if_on_another_scale(X: Any, X_val: Any) -> None:
+    """A Pipeline hands X_val on untransformed unless told otherwise, which mimics overfitting."""
+    if min(X.shape[0], X_val.shape[0]) < 5:
+        return
+    (mean, spread), (val_mean, val_spread) = _moments(X), _moments(X_val)
+    varies = (spread > 1e-6 * abs(mean)) & (val_spread > 1e-6 * abs(val_mean))
+    shift = abs(val_mean - mean)[varies] / spread[varies]
+    stretch = abs(np.log(val_spread[varies] / spread[varies]))
+    is_off = (shift > 2) | (stretch > math.log(4))
+    # An outlier widens the spread as much as it moves the mean; a missed scaler does not.
+    is_far = (shift > 10) & (abs(val_mean - mean) > 2 * val_spread)[varies]
+    if is_off.sum() * 2 > is_off.size or is_far.any():
+        warnings.warn(
+            f"X_val is on another scale than X in {(is_off | is_far).sum()} of {X.shape[1]} "
+            "features, so the validation curves will look like overfitting. A Pipeline does not "
+            "transform X_val unless you call sklearn.set_config(enable_metadata_routing=True) and "
+            "build it with transform_input=['X_val']. Or use validation_fraction instead.",
+            UserWarning,
+            stacklevel=4,
+        )
+
+
+def _moments(X: Any) -> tuple[Floats, Floats]:
+    sample = X[:: 1 + X.shape[0] // ROWS_COMPARED].astype(np.float64)
+    if not sparse.issparse(sample):
+        return sample.mean(axis=0), sample.std(axis=0)
+    mean, square = (np.ravel(part.mean(axis=0)) for part in (sample, sample.power(2)))
+    return mean, np.sqrt(np.maximum(square - mean**2, 0))

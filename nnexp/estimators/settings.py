@@ -1,0 +1,95 @@
+"""The network settings: one name and one default for Python, Hydra and MLflow."""
+
+from dataclasses import KW_ONLY, dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from nnexp import checks
+from nnexp.checks import InputError
+from nnexp.engine.activations import ACTIVATIONS, Activation
+from nnexp.engine.optimizers import METHODS, SCHEDULES
+
+DEEPEST = 10_000
+
+
+@dataclass(repr=False, eq=False)
+class NetworkSettings:
+    """What both estimators take. `NeuralNetworkClassifier` describes each."""
+
+    hidden: int | list[int] | tuple[int, ...] = 1
+    _: KW_ONLY
+    width: int = 32
+    activation: Activation = "relu"
+    epochs: int = 100
+    optimizer: str = "adam"
+    learning_rate: float = 0.003
+    schedule: str = "constant"
+    momentum: float = 0.9
+    nesterov: bool = False
+    beta_1: float = 0.9
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+    batch_size: int | None = 32
+    loss: str = "auto"
+    l2: float = 0.0
+    dropout: float = 0.0
+    init: str = "auto"
+    shuffle: bool = True
+    patience: int | None = None
+    validation_fraction: float | None = None
+    warm_start: bool = False
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool = False
+
+
+def hidden_widths(hidden: Any, width: Any) -> tuple[int, ...]:
+    checks.check_whole("width", width, 1)
+    if isinstance(hidden, list | tuple | np.ndarray):
+        is_valid = all(checks.is_whole(each) and each > 0 for each in hidden)
+        checks.require(is_valid, "hidden", hidden, "a list of widths that are 1 or more")
+        return tuple(map(int, hidden))
+    is_valid = checks.is_whole(hidden) and 0 <= hidden <= DEEPEST
+    expected = f"a number of layers from 0 to {DEEPEST:,}, or a list of widths such as [64,32]"
+    checks.require(is_valid, "hidden", hidden, expected)
+    return (int(width),) * int(hidden)
+
+
+def find_activation(activation: Any) -> Activation:
+    """A built-in's name, or the user's pair, which `module.name` may point to."""
+    if isinstance(activation, str):
+        if "." not in activation:
+            checks.check_choice("activation", activation, ACTIVATIONS)
+            return str(activation)
+        try:
+            activation = resolve_name(activation)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(f"activation: cannot import {activation} ({error}).") from error
+    is_pair = isinstance(activation, tuple | list) and len(activation) == 2
+    expected = f"one of {', '.join(ACTIVATIONS)}, or a pair (function, derivative)"
+    checks.require(is_pair and all(map(callable, activation)), "activation", activation, expected)
+    return (activation[0], activation[1])
+
+
+def check_settings(settings: NetworkSettings) -> None:
+    hidden_widths(settings.hidden, settings.width)
+    find_activation(settings.activation)
+    checks.check_choice("optimizer", settings.optimizer, [*METHODS, "lbfgs"])
+    checks.check_choice("schedule", settings.schedule, SCHEDULES)
+    checks.check_choice("init", settings.init, ("auto", "he", "glorot", "uniform"))
+    checks.check_whole("epochs", settings.epochs, 1)
+    for key in ("batch_size", "patience"):
+        checks.check_whole(key, getattr(settings, key), 1, optional=True)
+    for key in ("learning_rate", "epsilon"):
+        checks.check_positive(key, getattr(settings, key))
+    for key in ("momentum", "beta_1", "beta_2", "dropout"):
+        checks.check_share(key, getattr(settings, key))
+    for key in ("nesterov", "shuffle", "warm_start"):
+        checks.check_flag(key, getattr(settings, key))
+    l2, share = settings.l2, settings.validation_fraction
+    checks.require(checks.is_number(l2) and l2 >= 0, "l2", l2, "a number, 0 or more")
+    is_share = share is None or (checks.is_number(share) and 0 < share < 1)
+    checks.require(is_share, "validation_fraction", share, "between 0 and 1, or None")
+    if settings.dropout and settings.optimizer == "lbfgs":
+        raise InputError("dropout needs optimizer sgd or adam: lbfgs cannot follow a random loss.")

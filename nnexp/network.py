@@ -1,0 +1,224 @@
+"""A network's weights, and what one may ask of them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from scipy import sparse
+
+from nnexp.checks import InputError, check_choice
+from nnexp.engine import passes
+from nnexp.engine.activations import ACTIVATIONS, Activate, Activation, compile_activation
+from nnexp.engine.compilation import Floats
+from nnexp.engine.examples import as_examples
+from nnexp.engine.losses import HEADS
+from nnexp.engine.propagation import Net, layout
+
+RECTIFIERS = ("relu", "leaky_relu", "elu", "silu")
+OUTPUT_ONLY = {"softmax": "cross_entropy", "exp": "poisson"}  # activation: its loss
+
+
+class NeuralNetworkLayer:
+    """One fully connected layer: z = aW + b, then a = g(z).
+
+    `weights` has shape (inputs, units) and `biases` (units,). In a layer taken from a network they
+    are views: assign to them, or change them in place, and the network changes.
+
+    >>> layer = NeuralNetworkLayer([[1.0, -1.0]], [0.5, 0.5], "relu")
+    >>> layer.forward([[2.0]])
+    (array([[ 2.5, -1.5]]), array([[2.5, 0. ]]))
+    """
+
+    def __init__(self, weights: ArrayLike, biases: ArrayLike, activation: Activation) -> None:
+        weights, biases = np.asarray(weights), np.asarray(biases)
+        if weights.ndim != 2 or weights.size == 0 or biases.shape != weights.shape[1:]:
+            raise InputError(
+                "A layer needs weights of shape (inputs, units) and biases of shape (units,); "
+                f"got {weights.shape} and {biases.shape}."
+            )
+        if isinstance(activation, str):
+            check_choice("activation", activation, [*ACTIVATIONS, *OUTPUT_ONLY])
+        dtype = np.float32 if weights.dtype == np.float32 else np.float64
+        self._matrix: Floats = np.vstack([weights, biases]).astype(dtype, order="C")
+        self.activation = activation
+
+    @classmethod
+    def _viewing(cls, matrix: Floats, activation: Activation) -> Self:
+        layer = cls.__new__(cls)
+        layer._matrix, layer.activation = matrix, activation
+        return layer
+
+    @property
+    def weights(self) -> Floats:
+        return self._matrix[:-1]
+
+    @weights.setter
+    def weights(self, values: ArrayLike) -> None:
+        self._matrix[:-1] = values
+
+    @property
+    def biases(self) -> Floats:
+        return self._matrix[-1]  # type: ignore[no-any-return]
+
+    @biases.setter
+    def biases(self, values: ArrayLike) -> None:
+        self._matrix[-1] = values
+
+    def forward(self, inputs: Any) -> tuple[Floats, Floats]:
+        """(z, a) for `inputs` of shape (rows, inputs)."""
+        g = self.activation
+        output = g if isinstance(g, str) and g in OUTPUT_ONLY else "identity"
+        alone = NeuralNetwork(
+            [self._viewing(self._matrix, output)], OUTPUT_ONLY.get(output, "squared_error")
+        )
+        z = alone.outputs(inputs, activated=False)
+        if output != "identity":
+            return z, alone.outputs(inputs)
+        a, slopes = np.empty_like(z), np.empty_like(z)
+        passes.apply(compile_activation(g, z.dtype), z.ravel(), a.ravel(), slopes.ravel())
+        return z, a
+
+    def __repr__(self) -> str:
+        return f"NeuralNetworkLayer({self.weights.shape}, activation={self.activation!r})"
+
+
+class NeuralNetwork:
+    """A chain of layers, and the loss that judges the last one.
+
+    The layers' values are copied into one flat array, `parameters`. The hidden layers share an
+    activation. The last layer's goes with the loss: `softmax` or `sigmoid` with `cross_entropy`,
+    `sigmoid` or `identity` with `squared_error`, and `exp` with `poisson`.
+    """
+
+    def __init__(self, layers: Sequence[NeuralNetworkLayer], loss: str) -> None:
+        shapes = [layer.weights.shape for layer in layers]
+        if not shapes or any(before[1] != after[0] for before, after in pairwise(shapes)):
+            raise InputError(f"Each layer must take what the one before gives; got {shapes}.")
+        activations = {layer.activation for layer in layers[:-1]} or {"identity"}
+        if len(activations) > 1 or activations & set(OUTPUT_ONLY):
+            raise InputError(f"Hidden layers share one element-wise activation; got {activations}.")
+        self._assemble(
+            np.concatenate([layer._matrix.ravel() for layer in layers]),
+            (shapes[0][0], *(shape[1] for shape in shapes)),
+            activations.pop(),
+            str(layers[-1].activation),
+            loss,
+        )
+
+    def _assemble(
+        self,
+        parameters: Floats,
+        sizes: tuple[int, ...],
+        activation: Activation,
+        output: str,
+        loss: str,
+    ) -> None:
+        if (output, loss) not in HEADS:
+            raise InputError(f"The last activation and the loss must be one of {list(HEADS)}.")
+        self.parameters = parameters
+        self.sizes = sizes
+        self.activation = activation
+        self.output = output
+        self.loss = loss
+
+    @classmethod
+    def random(
+        cls,
+        sizes: Sequence[int],
+        activation: Activation = "relu",
+        output: str = "softmax",
+        loss: str = "cross_entropy",
+        *,
+        init: str = "auto",
+        seed: int | None = None,
+        dtype: DTypeLike = np.float64,
+    ) -> Self:
+        """A new network with `sizes` units in its layers, the inputs first.
+
+        `init` is `he`, `glorot` (both uniform, with zero biases), `uniform` (weights and biases
+        from -1 to 1) or `auto`: He's before a rectifier and Glorot's elsewhere.
+        """
+        sizes = tuple(map(int, sizes))
+        if len(sizes) < 2 or min(sizes) < 1:
+            raise InputError(f"sizes must be two or more numbers above 0; got {sizes}.")
+        values = np.random.default_rng(seed).uniform(-1, 1, layout(sizes)[0][-1])
+        network = cls.__new__(cls)
+        network._assemble(values.astype(dtype), sizes, activation, output, loss)
+        for layer in network.layers if init != "uniform" else ():
+            fan_in, fan_out = layer.weights.shape
+            he = init == "he" or (init == "auto" and layer.activation in RECTIFIERS)
+            layer.weights[:] *= (6 / (fan_in if he else fan_in + fan_out)) ** 0.5
+            layer.biases[:] = 0
+        return network
+
+    @property
+    def layers(self) -> tuple[NeuralNetworkLayer, ...]:
+        return self._layers_of(self.parameters)
+
+    def forward(self, inputs: Any) -> list[tuple[Floats, Floats]]:
+        """Every layer's (z, a) for `inputs` of shape (rows, inputs)."""
+        trace = []
+        for layer in self.layers:
+            z, inputs = layer.forward(inputs)
+            trace.append((z, inputs))
+        return trace
+
+    def outputs(self, inputs: Any, *, activated: bool = True) -> Floats:
+        """The last layer's a, or its z where `activated` is false."""
+        examples = as_examples(self._checked(inputs), self.parameters.dtype)
+        net, activate = self.for_engine()
+        out = np.empty((examples.n_rows, self.sizes[-1]), self.parameters.dtype)
+        work = passes.new_workspace(net, examples.n_rows)
+        passes.predict(net, activate, examples, work, bool(activated), out)
+        return out
+
+    def loss_and_gradients(
+        self, inputs: Any, targets: ArrayLike
+    ) -> tuple[float, list[tuple[Floats, Floats]]]:
+        """The mean loss over the rows, and its gradient for each layer's (weights, biases).
+
+        `targets` has a column for each output: one-hot rows, for softmax.
+        """
+        inputs, targets = self._checked(inputs), np.asarray(targets)
+        if targets.shape != (shape := (inputs.shape[0], self.sizes[-1])) or not targets.size:
+            raise InputError(f"targets must have shape {shape}, with rows; got {targets.shape}.")
+        net, activate = self.for_engine()
+        examples = as_examples(inputs, self.parameters.dtype, targets)
+        work = passes.new_workspace(net, examples.n_rows)
+        loss = passes.full_gradients(net, activate, examples, work, 0.0)
+        return float(loss), [
+            (part.weights, part.biases) for part in self._layers_of(work.gradients)
+        ]
+
+    def for_engine(self) -> tuple[Net, Activate]:
+        ends, unit_starts, sizes = layout(self.sizes)
+        parameters = np.require(self.parameters, requirements="CAW")
+        if parameters.shape != (ends[-1],):  # compiled code trusts the sizes
+            raise InputError(f"Sizes {self.sizes} take {ends[-1]} parameters, in one flat array.")
+        net = Net(parameters, ends, unit_starts, sizes, HEADS[self.output, self.loss])
+        return net, compile_activation(self.activation, parameters.dtype)
+
+    def _layers_of(self, buffer: Floats) -> tuple[NeuralNetworkLayer, ...]:
+        ends = layout(self.sizes)[0].tolist()
+        activations = [self.activation] * (len(self.sizes) - 2) + [self.output]
+        return tuple(
+            NeuralNetworkLayer._viewing(buffer[start:end].reshape(-1, size), activation)
+            for (start, end), size, activation in zip(
+                pairwise(ends), self.sizes[1:], activations, strict=True
+            )
+        )
+
+    def _checked(self, inputs: Any) -> Any:
+        if not sparse.issparse(inputs):
+            inputs = np.asarray(inputs, self.parameters.dtype)
+        if inputs.ndim != 2 or inputs.shape[1] != self.sizes[0]:
+            raise InputError(f"inputs must have shape (rows, {self.sizes[0]}); got {inputs.shape}.")
+        return inputs
+
+    def __repr__(self) -> str:
+        return (
+            f"NeuralNetwork(sizes={self.sizes}, activation={self.activation!r}, "
+            f"output={self.output!r}, loss={self.loss!r})"
+        )

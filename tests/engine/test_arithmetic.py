@@ -1,0 +1,91 @@
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from nnexp import NeuralNetworkLayer
+from nnexp.engine import elementary, matrices, randomness
+
+REFERENCES = {
+    "sigmoid": special.expit,
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0),
+    "leaky_relu": lambda z: np.where(z > 0, z, z / 100),
+    "elu": lambda z: np.where(z > 0, z, np.expm1(np.minimum(z, 0))),
+    "silu": lambda z: z * special.expit(z),
+    "identity": lambda z: z,
+}
+PRECISIONS = [np.float32, np.float64]
+
+
+def activate(name, z):
+    layer = NeuralNetworkLayer(np.ones((1, 1), z.dtype), np.zeros(1), name)
+    return layer.forward(z[:, None])[1][:, 0]
+
+
+def last_place_errors(found, exact):
+    return np.abs(found - exact) / np.spacing(np.abs(exact).astype(found.dtype))
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@pytest.mark.parametrize("name", REFERENCES)
+def test_activation_is_right_to_four_units_in_the_last_place(name, dtype):
+    size = np.concatenate([np.geomspace(1e-20, 80, 20_000), np.linspace(0, 12, 20_000)])
+    z = np.concatenate([size, -size]).astype(dtype)
+    exact = REFERENCES[name](z.astype(np.longdouble))
+    assert last_place_errors(activate(name, z), exact).max() <= 4
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_saturated_activations_reach_their_limits(dtype):
+    z = np.array([-1e30, -1e3, 1e3, 1e30], dtype)
+    assert activate("sigmoid", z).tolist() == [0, 0, 1, 1]
+    assert activate("tanh", z).tolist() == [-1, -1, 1, 1]
+    assert activate("elu", z)[:2].tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_activation_does_not_hide_nan(name):
+    assert np.isnan(activate(name, np.full(20, np.nan))).all()
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_log1p_is_right_to_four_units_in_the_last_place(dtype):
+    x = np.geomspace(1e-30, 1e6, 20_000).astype(dtype)
+    found = numba.vectorize(lambda value: elementary.log1p(value))(x)
+    assert last_place_errors(found, np.log1p(x.astype(np.longdouble))).max() <= 4
+
+
+@numba.njit
+def compiled_dot(a, b, out):
+    matrices.dot(a, b, out)
+
+
+@given(
+    shape=st.tuples(*[st.integers(1, 40)] * 3) | st.just((150, 130, 140)),
+    dtype=st.sampled_from(PRECISIONS),
+    order=st.sampled_from("CF"),
+)
+def test_dot_matches_numpy_and_writes_only_its_output(shape, dtype, order):
+    rows, depth, columns = shape
+    rng = np.random.default_rng(0)
+    a = rng.integers(-9, 9, (rows, depth)).astype(dtype, order=order)
+    b = rng.integers(-9, 9, (depth, columns)).astype(dtype)
+    padded = np.full((rows + 20, columns), np.nan, dtype)
+    compiled_dot(a, b, padded[10:-10])
+    np.testing.assert_array_equal(padded[10:-10], a @ b)
+    assert np.isnan(padded[:10]).all()
+    assert np.isnan(padded[-10:]).all()
+
+
+def test_every_order_is_equally_likely():
+    order, seen = np.zeros(4, np.int64), []
+    for epoch in range(6000):
+        randomness.fill_shuffled(order, randomness.draw(0, epoch))
+        seen.append(order.copy())
+    orders, counts = np.unique(seen, axis=0, return_counts=True)
+    assert (np.sort(orders) == np.arange(4)).all()
+    assert len(orders) == 24
+    assert stats.chisquare(counts).pvalue > 0.001
