@@ -55,20 +55,22 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
         """`y`, checked and in a standard shape."""
 
     @abstractmethod
-    def _learn_target(self, train: Rows) -> None:
-        """Settle how targets become outputs, before the first epoch."""
-
-    @abstractmethod
     def _output_layer(self) -> tuple[int, str, str]:
         """The output layer's size and activation, and the loss."""
 
     @abstractmethod
-    def _encode(self, rows: Rows, train: Rows) -> tuple[Floats, Floats | None]:
-        """What the output layer should give for `rows`, and each row's weight in the loss."""
+    def _encode(self, y: NDArray[Any]) -> Floats:
+        """What the output layer should give for `y`."""
 
     @abstractmethod
     def _metric(self) -> int:
         """Which of the engine's scores `score` is."""
+
+    def _learn_target(self, train: Rows) -> None:
+        """Settle, before the first epoch, whatever `_encode` needs from the training rows."""
+
+    def _loss_weights(self, rows: Rows, train: Rows) -> Floats | None:
+        return rows.weights
 
     def check_settings(self) -> None:
         """Refuse a bad parameter by name. `fit` does this first."""
@@ -175,7 +177,8 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _engine_data(self, train: Rows, val: Rows | None) -> Data:
         def examples_of(rows: Rows) -> Examples:
-            return as_examples(rows.X, train.X.dtype, *self._encode(rows, train), rows.weights)
+            targets, loss_weights = self._encode(rows.y), self._loss_weights(rows, train)
+            return as_examples(rows.X, train.X.dtype, targets, loss_weights, rows.weights)
 
         examples = examples_of(train)
         if val is None:
@@ -198,6 +201,11 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
         ):
             return X
         return validate_data(self, X, reset=False, accept_sparse="csr", dtype=dtype)
+
+    def network_targets(self, y: ArrayLike) -> Floats:
+        """What `network_` is trained to output for `y`, as its `loss_and_gradients` takes it."""
+        check_is_fitted(self)
+        return self._encode(self._read_target(np.asarray(y)))
 
     def hidden_outputs(self, X: Any) -> list[Floats]:
         """Each hidden layer's output for `X`, with shape (rows, units)."""

@@ -168,9 +168,6 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
                 f"classes was {self.classes_} in the first call, and is now {classes}."
             )
 
-    def _learn_target(self, train: Rows) -> None:
-        pass  # the classes come from all the rows, before any are held out
-
     def _output_layer(self) -> tuple[int, str, str]:
         n_classes = len(self.classes_)
         if self.loss == "squared_error":
@@ -188,26 +185,23 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
         is_one_unit = self._output_layer()[0] == 1
         return scores.EVERY_LABEL if self._is_multilabel or is_one_unit else scores.LARGEST_OUTPUT
 
-    def _encode(self, rows: Rows, train: Rows) -> tuple[Floats, Floats | None]:
+    def _encode(self, y: NDArray[Any]) -> Floats:
         expected = (len(self.classes_),) if self._is_multilabel else ()
-        if rows.y.shape[1:] != expected:
-            raise InputError(f"A row's target had shape {expected}; now it has {rows.y.shape[1:]}.")
+        if y.shape[1:] != expected:
+            raise InputError(f"A row's target had shape {expected}; now it has {y.shape[1:]}.")
         if self._is_multilabel:
-            require(
-                self.class_weight is None,
-                "class_weight",
-                self.class_weight,
-                "None for multilabel targets",
-            )
-            return rows.y, rows.weights
-        codes = self._codes(rows.y)
-        one_hot = np.zeros((len(codes), len(self.classes_)), train.X.dtype)
-        one_hot[np.arange(len(codes)), codes] = 1
-        weights = rows.weights
-        if self.class_weight is not None:
-            weights = self._class_weights(train)[codes] * (1 if weights is None else weights)
-            require(bool(weights.any()), "class_weight", self.class_weight, "above 0 for some row")
-        return one_hot[:, -self._output_layer()[0] :], weights
+            return y.astype(np.float32)
+        # A single output unit stands for the last class.
+        unit_classes = np.arange(len(self.classes_))[-self._output_layer()[0] :]
+        return (self._codes(y)[:, None] == unit_classes).astype(np.float32)
+
+    def _loss_weights(self, rows: Rows, train: Rows) -> Floats | None:
+        if (given := self.class_weight) is None:
+            return rows.weights
+        require(not self._is_multilabel, "class_weight", given, "None for multilabel targets")
+        weights = self._class_weights(train)[self._codes(rows.y)]
+        require(bool(weights.any()), "class_weight", given, "above 0 for some row")
+        return weights if rows.weights is None else weights * rows.weights
 
     def _codes(self, y: NDArray[Any]) -> NDArray[np.intp]:
         if not (is_known := np.isin(y, self.classes_)).all():

@@ -98,12 +98,12 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     def _metric(self) -> int:
         return scores.R_SQUARED
 
-    def _encode(self, rows: Rows, train: Rows) -> tuple[Floats, Floats | None]:
-        if rows.y.shape[1] != len(self.target_scale_):
+    def _encode(self, y: NDArray[Any]) -> Floats:
+        if y.shape[1] != len(self.target_scale_):
             raise InputError(
-                f"The target had {len(self.target_scale_)} columns; now it has {rows.y.shape[1]}."
+                f"The target had {len(self.target_scale_)} columns; now it has {y.shape[1]}."
             )
-        return (rows.y - self.target_offset_) / self.target_scale_, rows.weights
+        return (y - self.target_offset_) / self.target_scale_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,45 @@
+# Set any key on the command line (width=64), or sweep it (-m width=8,64).
+defaults:
+  - _self_
+  - dataset: digits
+  - experiment: null
+
+# The network
+hidden: 1            # hidden layers; 0 is none, and [64,32] gives each layer's width
+width: 32            # units in each hidden layer
+activation: relu     # sigmoid, tanh, relu, leaky_relu, elu, silu, identity, or module.name
+init: auto           # auto, he, glorot, uniform
+loss: auto           # auto, cross_entropy, squared_error, poisson
+
+# Training
+epochs: 100          # exactly this many, unless patience is set
+patience: null       # stop after this many epochs without a better validation loss
+batch_size: 32       # null is the whole set
+shuffle: true        # a new order of rows in each epoch
+optimizer: adam      # sgd, adam, lbfgs
+learning_rate: 0.003 # the size of a step
+schedule: constant   # constant, invscaling, cosine, adaptive
+momentum: 0.9        # for sgd; 0 is plain gradient descent
+nesterov: false      # for sgd
+beta_1: 0.9          # for adam
+beta_2: 0.999        # for adam
+epsilon: 1.0e-8      # for adam
+l2: 0.0              # penalty on the weights
+dropout: 0.0         # share of hidden units silenced in training
+class_weight: null   # balanced, or {class:weight}
+
+# The data
+scale: standard      # standard, minmax, none
+repeats: 5           # each draws its own validation rows and initial weights
+seed: 0              # for the splits, the weights and generated data
+train_size: null     # use only this many, or this share, of the training rows
+label_noise: 0.0     # share of training labels replaced by a wrong class
+measure: []          # further measurements for the report: gradients, bias_variance
+
+# The run
+n_jobs: null         # threads; null is every usable core
+resume: false        # train only what the store does not hold yet
+dry_run: false       # list what would be trained, and write nothing
+tracking:
+  uri: null          # null is MLFLOW_TRACKING_URI, or else sqlite:///mlflow.db
+  experiment: nnexp  # the MLflow experiment

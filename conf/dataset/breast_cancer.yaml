@@ -1,0 +1,2 @@
+# 569 tumours, 30 measurements, 2 classes
+name: breast_cancer

@@ -1,0 +1,130 @@
+"""From the words that a user typed to overrides that Hydra accepts."""
+
+import argparse
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+from nnexp.checks import InputError
+from nnexp.tracking.location import redact
+
+PATH_KEYS = ("dataset.path", "dataset.val_path")
+COLUMN_KEYS = ("dataset.target", "dataset.drop", "dataset.keep", "dataset.sheet")
+TEXT_KEYS = ("tracking.uri", "tracking.experiment", "hydra.run.dir", "hydra.sweep.dir")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See --help.")
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    typed: list[str]
+    overrides: list[str]
+    is_multirun: bool
+    config_name: str
+    config_dir: Path | None
+    experiment_file: Path | None
+    hydra_flags: list[str]  # questions for Hydra itself, such as `--cfg job`
+
+    def command(self, *more: str) -> str:
+        """The command as one would type it again, without `resume` and without secrets."""
+        words = [redact(word) for word in self.typed if not word.startswith("resume=")]
+        return shlex.join(["python", "-m", "nnexp", *words, *more])
+
+    def how_to_resume(self) -> str:
+        return f"Finished runs are kept. To go on:\n  {self.command('resume=true')}"
+
+
+def parse(typed: list[str]) -> Arguments:
+    parser = Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-cn", "--config-name", default="config")
+    parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", type=Path)
+    parser.add_argument("-c", "--cfg")
+    parser.add_argument("-p", "--package")
+    parser.add_argument("-i", "--info", nargs="?", const="all")
+    parser.add_argument("--resolve", action="store_true")
+    parser.add_argument("--hydra-help", action="store_true")
+    parser.add_argument("words", nargs="*")
+    given = parser.parse_intermixed_args(typed)
+
+    flags = [
+        f"--{name}={value}"
+        for name in ("cfg", "package", "info")
+        if (value := getattr(given, name))
+    ]
+    flags += ["--resolve"] * given.resolve + ["--hydra-help"] * given.hydra_help
+    overrides, experiment_file = {}, None
+    for word in given.words:
+        key, equals, value = word.partition("=")
+        if not equals and not key.startswith("~"):
+            raise InputError(
+                f"{word!r} is neither key=value nor ui, report or predict. See --help."
+            )
+        if key.lstrip("+") == "experiment":
+            key = "experiment"
+            if value.endswith((".yaml", ".yml")):
+                experiment_file, value = Path(value).expanduser(), "from_file"
+        overrides[key] = key + equals + _for_hydra(key.lstrip("+"), value, given.multirun)
+    if (
+        "dataset.path" in overrides
+        and not overrides.keys() & {"dataset", "experiment"}
+        and not given.config_dir
+    ):
+        overrides["dataset"] = "dataset=file"
+    return Arguments(
+        typed,
+        list(overrides.values()),
+        given.multirun,
+        given.config_name.removesuffix(".yaml"),
+        given.config_dir,
+        experiment_file,
+        flags,
+    )
+
+
+def _for_hydra(key: str, value: str, is_multirun: bool) -> str:
+    """Paths and names are the user's own text, in which Hydra's grammar has no say."""
+    if key == "tracking.uri" and redact(value) != value:
+        return hide(value.strip("'\""))
+    is_text = key in (*PATH_KEYS, *COLUMN_KEYS, *TEXT_KEYS)
+    if not is_text or re.fullmatch(r"null|(['\"]).*\1", value):
+        return value
+    if key in PATH_KEYS and os.path.isfile(os.path.expanduser(value)):  # noqa: PTH111, PTH113 - they never raise
+        return quoted(value)
+    if "${" in value:
+        return QuotedString(value, Quote.single).with_quotes()
+    if key in ("dataset.drop", "dataset.keep") and (value.startswith("[") or not is_multirun):
+        lists = re.findall(r"\[(.*?)\](?=,\[|$)", value) or [value]
+        return ",".join(f"[{_each(key, names)}]" for names in lists)
+    return _each(key, value) if is_multirun and key not in TEXT_KEYS else _one(key, value)
+
+
+def _each(key: str, values: str) -> str:
+    parts = re.findall(r"""\s*('[^']*'|"[^"]*"|[^,]+)""", values)
+    return ",".join(part if part[0] in "'\"" else _one(key, part.strip()) for part in parts)
+
+
+def _one(key: str, value: str) -> str:
+    is_position = key in COLUMN_KEYS and re.fullmatch(r"0|-?[1-9]\d*", value)
+    return value if is_position else quoted(value)
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def hide(uri: str) -> str:
+    """Keep an address with credentials in the environment, and so out of the files Hydra writes."""
+    name = (
+        f"NNEXP_TRACKING_URI_{sum(name.startswith('NNEXP_TRACKING_URI_') for name in os.environ)}"
+    )
+    os.environ[name] = uri
+    return f"${{oc.env:{name}}}"

@@ -1,0 +1,73 @@
+"""After the last fit: verdicts, winners, the report and the table."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from nnexp.cli import interruption
+from nnexp.cli.recording import Recorder
+from nnexp.estimators.fitting import DivergenceError
+from nnexp.report import terminal
+from nnexp.report.colours import run_colours
+from nnexp.report.page import write_report
+from nnexp.study import winner as winners
+from nnexp.study.results import Entry, Verdict, Winner
+from nnexp.study.trial import Trial
+from nnexp.study.verdict import judge_sweep
+from nnexp.tracking import models, resuming
+from nnexp.tracking.store import StoredRun
+
+
+def conclude(recorder: Recorder, output: Path, n_jobs: int) -> None:
+    store, sweep = recorder.store, recorder.sweep
+    chosen = [entry for entries in sweep.by_setting() if (entry := winners.choose(entries))]
+    _dethrone_others(recorder, {entry.run_id for entry in chosen})
+
+    def refit(entry: Entry) -> tuple[Any, Winner] | DivergenceError:
+        trial = Trial(entry.result.config, entry.swept, entry.result.overrides, recorder.folder)
+        try:
+            return winners.refit(trial, entry.result)
+        except DivergenceError as error:
+            return error
+
+    new = [entry for entry in chosen if entry.winner is None]
+    verdicts = judge_sweep(sweep)
+    with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as pool:
+        refits = pool.map(refit, new)
+        for position, (entry, colour) in enumerate(
+            zip(sweep.entries, run_colours(len(sweep.entries)), strict=True)
+        ):
+            tags = {"nnexp.position": str(position), "mlflow.runColor": colour}
+            store.annotate(
+                entry.run_id, recorder.label(entry).tags() | tags | _tags(verdicts[entry.run_id])
+            )
+        for entry, refitted in zip(new, refits, strict=True):
+            if isinstance(refitted, DivergenceError):
+                sweep.failures.append((f"{entry.name} (the winner's refit)", str(refitted)))
+                continue
+            with interruption.deferred():
+                entry.winner = models.crown(store, entry, *refitted)
+
+    page = write_report(sweep, verdicts, output) if sweep.entries else None
+    for entry in chosen if page else ():
+        store.add_files(entry.run_id, {"report.html": page.read_text("utf-8")})
+    terminal.show_sweep(sweep, verdicts, page)
+
+
+def _dethrone_others(recorder: Recorder, chosen: set[str]) -> None:
+    """A resumed sweep can have a new winner. MLflow cannot unlog the old one's test score."""
+    for at, entry in enumerate(entries := recorder.sweep.entries):
+        if entry.winner and entry.run_id not in chosen:
+            with interruption.deferred():
+                entries[at] = resuming.copy_run(recorder.store, entry, recorder.label(entry))
+                recorder.store.retire(StoredRun(entry.run_id, "FINISHED", {}))
+
+
+def _tags(verdict: Verdict) -> dict[str, str]:
+    # As an indented block, a user's file name in the text cannot become Markdown.
+    lines = [verdict.reason, verdict.remark, f"Next: {verdict.next_command}"]
+    body = "\n".join("    " + " ".join(line.split()) for line in lines if line)
+    cause = {"cause": verdict.cause} if verdict.cause else {}
+    return {"verdict": verdict.label, "mlflow.note.content": f"**{verdict}**\n\n{body}", **cause}

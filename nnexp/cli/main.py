@@ -1,0 +1,60 @@
+"""The entry point: choose the command, and turn what a user can mend into a short message."""
+
+import gc
+import io
+import logging
+import os
+import sys
+import traceback
+import warnings
+from importlib import import_module
+
+from nnexp import __version__
+from nnexp.checks import InputError
+from nnexp.cli import interruption
+from nnexp.cli.help import help_text
+from nnexp.tracking.location import redact
+
+COMMANDS = ("ui", "report", "predict")
+FAILED, BAD_INPUT = 1, 2
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a user's label in an ASCII terminal
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except BrokenPipeError:  # piped into `head`
+        interruption.leave(0)
+    except (InputError, OSError, MemoryError) as error:
+        print(f"nnexp: {redact(str(error)) or 'out of memory.'}", file=sys.stderr)
+        interruption.leave(BAD_INPUT if type(error) is InputError else FAILED)
+    except Exception:
+        print(redact(traceback.format_exc()), file=sys.stderr)
+        interruption.leave(FAILED)
+
+
+def run(arguments: list[str]) -> int:
+    if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
+        print(help_text())
+        return 0
+    if arguments == ["--version"]:
+        print(f"nnexp {__version__}")
+        return 0
+    interruption.listen()
+    quiet_libraries()
+    sys.path.append("")  # for `activation=module.name`, under the script as under `python -m`
+    command, *rest = arguments if arguments and arguments[0] in COMMANDS else ["sweep", *arguments]
+    exit_code: int = import_module(f"nnexp.cli.{command}").run(rest)  # only what it needs
+    gc.freeze()  # or the exit spends half a second collecting the libraries
+    return exit_code
+
+
+def quiet_libraries() -> None:
+    """What they have to say reaches the user as nnexp's own messages, or does not concern them."""
+    os.environ.setdefault("MLFLOW_CONFIGURE_LOGGING", "false")
+    for name in ("mlflow", "alembic", "urllib3", "matplotlib"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")

@@ -1,0 +1,226 @@
+"""Compose a command's configurations with Hydra, and check them all before any is trained."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import Any
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import IntervalSweep, Override, OverrideType, RangeSweep
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from nnexp.checks import InputError, check_flag, check_whole, hint, require
+from nnexp.cli import configs
+from nnexp.cli.arguments import Arguments
+from nnexp.tracking.location import Location, redact
+
+MOST_CONFIGURATIONS = 20_000
+RUN_KEYS = ("n_jobs", "resume", "dry_run", "tracking")  # the same for a whole sweep
+HYDRA_MACHINERY = re.compile(r"[+~]*hydra/(launcher|sweeper)=")
+COMMON_MISTAKES = {"depth": "hidden", "layers": "hidden", "lr": "learning_rate", "alpha": "l2"}
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    config: dict[str, Any]
+    swept: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    jobs: list[Job]  # for a sweeper that samples, only the corners of its space
+    base: DictConfig  # the first job's, with Hydra's own settings
+    location: Location
+    is_multirun: bool
+    is_grid: bool
+    needs_hydra: bool  # whether a launcher, sweeper or callback of Hydra's must run the jobs
+
+
+def make_plan(arguments: Arguments) -> Plan:
+    with _composer(arguments) as composer:
+        typed = composer.parse(arguments.overrides)
+        base = composer.compose([next(iter(_choices(override)), "") for override in typed])
+        is_multirun = arguments.is_multirun or base.hydra.mode == RunMode.MULTIRUN
+        is_grid = base.hydra.sweeper._target_.endswith("BasicSweeper")
+        from_file = base.hydra.sweeper.get("params") if is_multirun else None
+        listed = composer.parse([f"{key}={value}" for key, value in (from_file or {}).items()])
+        overrides = list({each.get_key_element(): each for each in [*listed, *typed]}.values())
+
+        _check_sweeps(overrides, is_multirun, is_grid)
+        keys = [each.key_or_group for each in overrides if _count(each) > 1]
+        choices = [list(_choices(each)) for each in overrides]
+        rows = product(*choices) if is_grid else _one_at_a_time(choices)
+        jobs = [composer.job(list(row), keys, number) for number, row in enumerate(rows)]
+
+    require(isinstance(base.tracking, DictConfig), "tracking", base.tracking, "uri and experiment")
+    check_whole("n_jobs", base.n_jobs, 1, optional=True)
+    for key in ("resume", "dry_run"):
+        check_flag(key, base[key])
+    needs_hydra = bool(base.hydra.callbacks) or (
+        is_multirun
+        and (
+            not (is_grid and base.hydra.launcher._target_.endswith("BasicLauncher"))
+            or any(map(HYDRA_MACHINERY.match, arguments.overrides))
+        )
+    )
+    location = Location.of(base.tracking.uri, base.tracking.experiment)
+    return Plan(jobs, base, location, is_multirun, is_grid, needs_hydra)
+
+
+def compose_one(arguments: Arguments) -> DictConfig:
+    with _composer(arguments) as composer:
+        return composer.compose(arguments.overrides)
+
+
+def job_of(config: DictConfig, keys: list[str], groups: Any) -> Job:
+    """`groups` are the config groups' chosen options."""
+    values: Any = {key: config[key] for key in config if key != "hydra"}
+    values = {
+        key: OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+        if OmegaConf.is_config(value)
+        else value
+        for key, value in values.items()
+    }
+    if isinstance(tracking := values.get("tracking"), dict) and tracking.get("uri"):
+        tracking["uri"] = redact(str(tracking["uri"]))
+
+    def value_of(key: str) -> Any:
+        found = values
+        for part in key.split("."):
+            found = found.get(part) if isinstance(found, dict) else None
+        return groups.get(key, found)
+
+    return Job(values, {key: value_of(key) for key in keys})
+
+
+class _Composer:
+    """Hydra takes over 50 ms to compose. Plain `key=value` overrides go onto a copy instead."""
+
+    def __init__(self, config_name: str) -> None:
+        self._config_name = config_name
+        self._loader = GlobalHydra.instance().config_loader()
+        self._parser = OverridesParser.create(self._loader)
+        self._groups = set(self._loader.list_groups(""))
+        self._parsed = cache(self._parser.parse_override)
+        self._composed = cache(lambda overrides: self.compose(list(overrides)))
+
+    def parse(self, overrides: list[str]) -> list[Override]:
+        return self._parser.parse_overrides(overrides)
+
+    def compose(self, overrides: list[str]) -> DictConfig:
+        config = hydra.compose(
+            self._config_name, list(filter(None, overrides)), return_hydra_config=True
+        )
+        HydraConfig.instance().set_config(config)
+        return config
+
+    def job(self, overrides: list[str], keys: list[str], number: int) -> Job:
+        plain = {line: each for line in overrides if self._is_plain(each := self._parsed(line))}
+        shared = self._composed(tuple(line for line in overrides if line not in plain))
+        config = OmegaConf.masked_copy(shared, [str(key) for key in shared if key != "hydra"])
+        OmegaConf.set_struct(config, True)
+        if "${hydra:" in str(config) + "".join(overrides) or any(
+            line[0] in "+~" for line in overrides
+        ):
+            config = self.compose([*overrides, f"hydra.job.num={number}"])
+        else:
+            for each in plain.values():
+                OmegaConf.update(config, each.key_or_group, each.value())
+        return job_of(config, keys, dict(shared.hydra.runtime.choices))
+
+    def _is_plain(self, override: Override) -> bool:
+        key = override.key_or_group
+        is_special = key in self._groups or key.startswith("hydra") or override.package
+        return override.type == OverrideType.CHANGE and not is_special
+
+
+@contextmanager
+def _composer(arguments: Arguments) -> Iterator[_Composer]:
+    configs.register(arguments)
+    try:
+        with hydra.initialize(version_base="1.3", job_name="nnexp"):
+            yield _Composer(arguments.config_name)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_explain(error, arguments)) from error
+
+
+def _explain(error: Exception, arguments: Arguments) -> str:
+    text = str(error)
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        return f"{group} must be one of {', '.join(error.options)}; got {name!r}.{hint(name, error.options)}"
+    if isinstance(error, OverrideParseException):
+        return f"Cannot understand {error.override}: {text.splitlines()[0]}. Text may need inner quotes: \"key='text'\"."
+    if found := re.search(r"Could not override '(.+?)'|full_key: (\S+)", text):
+        if "Could not override" in text or "not in struct" in text:
+            return unknown_key(found[1] or found[2])
+    return " ".join(text.splitlines()[:2])
+
+
+def unknown_key(key: str) -> str:
+    if key.startswith("dataset."):
+        file_keys = ", ".join(list(configs.default_values("file")["dataset"])[1:])
+        return (
+            f"{key} is not a key of this data set. Generated sets take n_samples and noise; "
+            f"dataset=file takes {file_keys}."
+        )
+    known = [*configs.default_values("digits"), "experiment", "tracking.uri", "tracking.experiment"]
+    known.remove("tracking")
+    return f"{key} is not a key.{hint(COMMON_MISTAKES.get(key, key), known)}\nThe keys are {', '.join(known)}."
+
+
+def _count(override: Override) -> int:
+    value = override.value()
+    if isinstance(value, RangeSweep):
+        require(value.step != 0, override.key_or_group, override.input_line, "a range that moves")
+        return max(0, math.ceil((value.stop - value.start) / value.step))  # type: ignore[operator]
+    return sum(1 for _ in _choices(override))
+
+
+def _choices(override: Override) -> Iterator[str]:
+    value, key = override.value(), override.get_key_element()
+    if isinstance(value, IntervalSweep):
+        return (f"{key}={end}" for end in (value.start, value.end))
+    if override.is_sweep_override():
+        return (f"{key}={each}" for each in override.sweep_string_iterator())
+    return iter([str(override.input_line)])
+
+
+def _check_sweeps(overrides: list[Override], is_multirun: bool, is_grid: bool) -> None:
+    for each in filter(Override.is_sweep_override, overrides):
+        key = each.key_or_group
+        if not is_multirun:
+            raise InputError(
+                f"{each.input_line} is a sweep, so add -m. For a list, use brackets: hidden=[64,32]."
+            )
+        if re.split(r"[./]", key)[0] in (*RUN_KEYS, "experiment", "hydra"):
+            raise InputError(f"{key} cannot be swept: it holds for the whole command.")
+        if is_grid and each.is_interval_sweep():
+            raise InputError(
+                f"{each.input_line} needs a sweeper that samples; see experiment=search."
+            )
+        if _count(each) == 0:
+            raise InputError(f"The sweep is empty: {each.input_line} gives {key} no values.")
+    total = (math.prod if is_grid else sum)(map(_count, overrides))
+    if total > MOST_CONFIGURATIONS:
+        raise InputError(
+            f"This sweep has {total:,} configurations, and the limit is {MOST_CONFIGURATIONS:,}. "
+            "Sweep fewer values, or sample them as experiment=search does."
+        )
+
+
+def _one_at_a_time(choices: list[list[str]]) -> Iterator[tuple[str, ...]]:
+    first = [lines[0] for lines in choices]
+    yield tuple(first)
+    for at, lines in enumerate(choices):
+        yield from ((*first[:at], line, *first[at + 1 :]) for line in lines[1:])

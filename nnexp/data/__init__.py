@@ -1,0 +1,1 @@
+"""Toy sets and users' tables, split and prepared for training."""

@@ -1,0 +1,93 @@
+"""Which rows a trial sees, and how they are split and scaled."""
+
+from dataclasses import dataclass
+
+from nnexp import checks
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+
+
+@dataclass(frozen=True, slots=True)
+class BuiltIn:
+    """One of scikit-learn's toy sets, or a generated one."""
+
+    name: str
+    n_samples: int | None = None
+    noise: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.n_samples is not None:
+            checks.check_whole("dataset.n_samples", self.n_samples, 10)
+            checks.require(
+                self.n_samples <= 10**7, "dataset.n_samples", self.n_samples, "10,000,000 at most"
+            )
+        is_valid = self.noise is None or (checks.is_number(self.noise) and self.noise >= 0)
+        checks.require(is_valid, "dataset.noise", self.noise, "a number, 0 or more")
+
+
+@dataclass(frozen=True, slots=True)
+class FileFormat:
+    """How a file is written. `auto` takes each from the file, and refuses to guess."""
+
+    header: bool | str = "auto"
+    separator: str = "auto"
+    decimal: str = "auto"
+    day_first: bool | str = "auto"
+    encoding: str = "auto"
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        for key in ("header", "day_first"):
+            value = getattr(self, key)
+            is_valid = value == "auto" or isinstance(value, bool)
+            checks.require(is_valid, f"dataset.{key}", value, "auto, true or false")
+        checks.check_choice("dataset.separator", self.separator, ["auto", *SEPARATORS])
+        checks.check_choice("dataset.decimal", self.decimal, ["auto", "point", "comma"])
+        checks.require(isinstance(self.encoding, str), "dataset.encoding", self.encoding, "a name")
+
+
+# In order of preference, where a file would split equally well on two.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+
+
+@dataclass(frozen=True, slots=True)
+class TableFile:
+    """A user's table. Columns are named, or counted from 0."""
+
+    path: str
+    target: str | int | None = None
+    val_path: str | None = None
+    task: str = "auto"
+    drop: tuple[str | int, ...] = ()
+    keep: tuple[str | int, ...] = ()
+    format: FileFormat = FileFormat()  # noqa: RUF009 - it is frozen
+
+    def __post_init__(self) -> None:
+        checks.check_choice("dataset.task", self.task, ("auto", CLASSIFICATION, REGRESSION))
+        is_one = isinstance(self.target, str | int | float | None)
+        checks.require(is_one, "dataset.target", self.target, "one column's name or position")
+
+
+@dataclass(frozen=True, slots=True)
+class DataSettings:
+    """Trials that share these share their splits, so their scores can be compared."""
+
+    source: BuiltIn | TableFile
+    scale: str = "standard"
+    repeats: int = 5
+    seed: int = 0
+    train_size: int | float | None = None
+    label_noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        checks.check_choice("scale", self.scale, ("standard", "minmax", "none"))
+        checks.check_whole("repeats", self.repeats, 1)
+        checks.require(self.repeats <= 1000, "repeats", self.repeats, "1,000 at most")
+        checks.check_whole("seed", self.seed, 0)
+        checks.require(self.seed < 2**32, "seed", self.seed, "below 2**32")
+        checks.check_share("label_noise", self.label_noise)
+        size = self.train_size
+        is_valid = size is None or (
+            size >= 2 if checks.is_whole(size) else checks.is_number(size) and 0 < size <= 1
+        )
+        checks.require(is_valid, "train_size", size, "2 rows or more, a share up to 1.0, or null")

@@ -1,0 +1,72 @@
+"""What would mislead a network, or the verdict on it: identifiers, copies and give-aways."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import is_numeric_dtype
+
+from nnexp.data.tables.columns import MISSING_CATEGORY
+
+IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|index|key|no|nr|rownames?)\.?$|^unnamed)|[a-z]I[dD]$"
+)
+FEWEST_DISTINCT_ROWS = 25  # to split into training, validation and test rows by group
+
+
+def reason_to_drop(column: pd.Series, is_date: bool) -> str | None:
+    present = column[column.notna() & (column != MISSING_CATEGORY)]
+    n_distinct = present.nunique()
+    if n_distinct == 0:
+        return "empty"
+    if n_distinct == 1 and (len(present) == len(column) or is_numeric_dtype(column)):
+        return "constant"
+    is_named = bool(IDENTIFIER_NAME.search(str(column.name)))
+    if is_date or n_distinct < max(10, len(present) * (0.3 if is_named else 0.5)):
+        return None
+    if not is_numeric_dtype(column):
+        return (
+            "an identifier or free text"
+            if is_named or n_distinct > 20 or n_distinct == len(present)
+            else None
+        )
+    if (present % 1 != 0).any():
+        return None
+    counts_rows = n_distinct >= 0.9 * max(len(present), np.ptp(present) + 1)
+    return "an identifier" if is_named or counts_rows else None
+
+
+def find_copies(X: pd.DataFrame) -> NDArray[np.intp] | None:
+    """A number for each row that its copies share; None without copies, or if they are natural."""
+    groups, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
+    if not FEWEST_DISTINCT_ROWS <= len(distinct) < len(X):
+        return None
+    sizes = np.bincount(groups).astype(float)
+    chance = np.prod([(X[name].value_counts(True, dropna=False) ** 2).sum() for name in X])
+    # Pairs of equal rows: as many as independent columns would give, give or take, are natural.
+    is_natural = (sizes * (sizes - 1)).sum() < 5 * chance * len(X) * (len(X) - 1)
+    return None if is_natural else groups
+
+
+def give_aways(X: pd.DataFrame, y: NDArray[Any], is_classification: bool) -> list[str]:
+    """The columns that predict the target by themselves: rows that are near in one share it."""
+    rows = np.random.default_rng(0).permutation(len(X))[:5000]
+    target = pd.factorize(y[rows])[0] if is_classification else y[rows]
+    n_classes = target.max() + 1 if is_classification else 1
+
+    def disagreement(order: NDArray[np.intp]) -> float:
+        steps = np.diff(target[order])
+        # Even a perfect column has to pass from each class to the next.
+        return float(
+            np.count_nonzero(steps) - (n_classes - 1) if is_classification else steps @ steps
+        )
+
+    by_chance = disagreement(np.arange(len(rows)))
+    return [
+        name
+        for name in X
+        if disagreement(np.argsort(pd.factorize(X[name].iloc[rows], sort=True)[0], kind="stable"))
+        < 0.02 * by_chance
+    ]

@@ -1,0 +1,150 @@
+"""Decide what each column holds, and convert any table's columns accordingly."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from nnexp.checks import InputError, hint
+from nnexp.data.settings import FileFormat
+from nnexp.data.tables import values
+from nnexp.data.tables.layout import SAMPLE_ROWS, name_key
+
+NUMBER, DATE, CATEGORY = "number", "date", "category"
+MISSING_CATEGORY = "(missing)"
+
+
+def kind_of(column: pd.Series) -> str:
+    if is_numeric_dtype(column):
+        return NUMBER
+    if is_datetime64_any_dtype(column):
+        return DATE
+    text = values.without_unit(_sample_of(column))
+    is_number = values.looks_like_number(text) | text.str.lower().isin(["true", "false"])
+    for kind, fits in ((NUMBER, is_number), (DATE, values.looks_like_date(text))):
+        n_odd = (~fits).sum()
+        # `2` beside `5more` is a category. Many different numbers beside a few words are not.
+        is_varied = text[fits].nunique() > 10 and fits.mean() > 0.5
+        if fits.sum() > n_odd and (n_odd <= max(1, 0.02 * len(text)) or is_varied):
+            return kind
+    return CATEGORY
+
+
+def _sample_of(column: pd.Series) -> pd.Series:
+    """Some of the cells that hold something, from all over the column."""
+    text = values.as_text(column)
+    text = text[~values.is_gap(text)]
+    return text.sample(SAMPLE_ROWS, random_state=0) if len(text) > SAMPLE_ROWS else text
+
+
+def find_conventions(
+    cells: pd.DataFrame, form: FileFormat, usual: tuple[str | None, bool | None] = (None, None)
+) -> tuple[str | None, bool | None]:
+    """(decimal mark, day first): as `form` sets them, else as the cells show, else `usual`."""
+    votes = np.zeros((2, 2), int)
+    for _, column in cells.select_dtypes(["str", "object"]).items():
+        text = values.as_text(column.iloc[:: 1 + len(column) // SAMPLE_ROWS])
+        votes += [values.decimal_votes(text), values.day_first_votes(text)]
+    (points, commas), (days, months) = votes.tolist()
+    decimal = usual[0] if points == commas else "point" if points > commas else "comma"
+    day_first = usual[1] if days == months else days > months
+    return (
+        decimal if form.decimal == "auto" else form.decimal,
+        day_first if form.day_first == "auto" else bool(form.day_first),
+    )
+
+
+def match_column(wanted: object, names: Iterable[str]) -> str | None:
+    """The column with this name, or the only one whose name differs just in case or spaces."""
+    names = list(names)
+    alike = [name for name in names if name_key(name) == name_key(wanted)]
+    return str(wanted) if str(wanted) in names else alike[0] if len(alike) == 1 else None
+
+
+def choose_column(key: str, wanted: str | int, names: list[str]) -> str:
+    """The column that the user means by a name or a position."""
+    if found := match_column(wanted, names):
+        return found
+    if type(wanted) is int and -len(names) <= wanted < len(names):
+        return names[wanted]
+    raise InputError(
+        f"{key}: there is no column {wanted!r}.{hint(wanted, names)} The columns are {listing(names, 60)}."
+    )
+
+
+def listing(names: Sequence[Any], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+@dataclass(repr=False, eq=False)
+class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """The first step of a table's pipeline: picks its columns by name and gives them their types.
+
+    It learns nothing, and takes text or typed columns alike. Numbers and dates come out as floats,
+    with NaN for gaps, and categories in one spelling.
+    """
+
+    numbers: Sequence[str] = ()
+    dates: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.numbers, *self.dates, *self.categories]
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        cells = self.select(pd.DataFrame(X).rename(columns=str))
+        decimal, day_first = find_conventions(cells, FileFormat(), (self.decimal, self.day_first))
+        return self.convert(cells, decimal, day_first)
+
+    def select(self, cells: pd.DataFrame) -> pd.DataFrame:
+        given = {name_key(name): name for name in cells}
+        found = [name if name in cells else given.get(name_key(name)) for name in self.columns]
+        if missing := [name for name, at in zip(self.columns, found, strict=True) if at is None]:
+            raise InputError(f"These columns are missing: {listing(missing, 60)}.")
+        return cells[found].set_axis(self.columns, axis=1)
+
+    def convert(
+        self, cells: pd.DataFrame, decimal: str | None, day_first: bool | None
+    ) -> pd.DataFrame:
+        typed = {name: values.to_numbers(cells[name], decimal) for name in self.numbers}
+        typed |= {name: values.to_days(cells[name], day_first) for name in self.dates}
+        typed |= {name: _to_categories(cells[name]) for name in self.categories}
+        return pd.DataFrame(typed, cells.index, copy=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+def _to_categories(column: pd.Series) -> pd.Series:
+    def respell(text: pd.Series) -> pd.Series:
+        keys = text.map(values.label_key).astype("str")
+        return keys.mask(values.is_missing(text), MISSING_CATEGORY).astype("category")
+
+    return values.each_distinct(values.as_text(column), respell)
+
+
+def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> list[str]:
+    """A note on each column where something written had to be taken as a gap."""
+    notes = []
+    for name in typed.select_dtypes("number"):
+        text = values.as_text(cells[name][typed[name].isna()])
+        if (odd := text[~values.is_gap(text)]).size:
+            notes.append(
+                f"Column {name}: {len(odd):,} unreadable, taken as missing "
+                f"(line {odd.index[0]}: {odd.iloc[0][:40]!r})."
+            )
+    return notes

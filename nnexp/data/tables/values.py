@@ -1,0 +1,172 @@
+"""What a cell's text means: nothing, a number, a date or a label."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+
+from nnexp.checks import InputError
+
+MISSING = r"|\?|na|n/a|nan|nat|null|<na>|\\n|#n/a|#(div/0|value|ref|num|null)!|#name\?"
+# Among labels these may be labels. Among numbers and dates they can only be gaps.
+NO_NUMBER = r"[-–—.]+|none|missing|unknown|n\.a\.|[-+]?inf(inity)?"
+
+PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+NUMBER = {
+    "point": rf"{PLAIN}|[-+]?[1-9]\d{{0,2}}(,\d\d)*(,\d{{3}})+(\.\d*)?",
+    "comma": r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?|[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?",
+}
+UNIT = r"^([-+]?[\d.,]*\d) ?([^\d\s.,:/+-][^\d\s]{0,7}[23]?)$"
+
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DAY = r"\d{1,2}(st|nd|rd|th)?"
+YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
+DATE = (
+    rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|{YEAR_LAST}"
+    rf"|{DAY}\.?[- ]?{MONTH},?[- ]?\d{{2,4}}|{MONTH} ({DAY},? )?\d{{4}})(,?[ t]\d{{1,2}}:\d\d.*)?"
+)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Any column as the text that a CSV file would hold."""
+    if column.dtype == "str":
+        return column.fillna("").str.strip()
+    text = column.astype("str").where(column.notna(), "").str.strip()
+    return text.str.removesuffix(".0") if is_numeric_dtype(column) else text
+
+
+def each_distinct(text: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """`convert(text)`, doing the work once for each distinct value."""
+    codes, distinct = pd.factorize(text)
+    return convert(pd.Series(distinct)).take(codes).set_axis(text.index)
+
+
+def is_missing(text: pd.Series) -> pd.Series:
+    return _matches(text, MISSING)
+
+
+def is_gap(text: pd.Series) -> pd.Series:
+    return _matches(text, f"{MISSING}|{NO_NUMBER}")
+
+
+def _matches(text: pd.Series, pattern: str) -> pd.Series:
+    return text.str.fullmatch(f"(?:{pattern})", case=False)
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    """Without what people put around and inside a number: currency, per cent, spaced thousands."""
+    if _matches(text, rf"{PLAIN}|").all():
+        return text
+    if not text.str.isascii().all():
+        text = text.str.normalize("NFKC").str.replace("−", "-")
+    text = text.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)
+    text = text.str.replace(r" ?[$€£¥%] ?|^'", "", regex=True)
+    is_spaced = _matches(text, r"[-+]?\d{1,3}([ '’_]\d{3})+([.,]\d*)?")
+    return text.mask(is_spaced, text.str.replace(r"[ '’_]", "", regex=True))
+
+
+def looks_like_number(text: pd.Series) -> pd.Series:
+    return _matches(_bare(text), "|".join(NUMBER.values()))
+
+
+def looks_like_date(text: pd.Series) -> pd.Series:
+    return _matches(text, DATE)
+
+
+def without_unit(text: pd.Series) -> pd.Series:
+    """`12 kg` as `12`, where the column has one unit throughout."""
+    has_unit = text.str.match(UNIT)
+    if has_unit.sum() <= (~is_gap(text)).sum() / 2:
+        return text
+    is_one_unit = text[has_unit].str.replace(UNIT, r"\2", regex=True).nunique() == 1
+    return text.str.replace(UNIT, r"\1", regex=True) if is_one_unit else text
+
+
+def decimal_votes(text: pd.Series) -> tuple[int, int]:
+    """How many cells make sense only with a decimal point, and how many only with a comma."""
+    bare = _bare(text)
+    point, comma = (_matches(bare, NUMBER[mark]) for mark in ("point", "comma"))
+    return int((point & ~comma).sum()), int((comma & ~point).sum())
+
+
+def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
+    """Floats, with NaN for the rest. `decimal` settles 1,234 where the column itself does not."""
+    if is_numeric_dtype(column) or is_bool_dtype(column):
+        numbers = column.astype(np.float64)
+        return numbers.where(np.isfinite(numbers))
+    text = as_text(column)
+    if decimal == "comma" or not (is_number := _matches(text, PLAIN)).equals(~is_missing(text)):
+        text = _to_plain(_bare(without_unit(text)), decimal)
+        is_number = _matches(text, PLAIN)
+    exact = pa.array(text.str.removeprefix("+").where(is_number)).cast(pa.float64())
+    return to_numbers(pd.Series(exact.to_numpy(zero_copy_only=False), column.index), decimal)
+
+
+def _to_plain(text: pd.Series, decimal: str | None) -> pd.Series:
+    point, comma = (_matches(text, NUMBER[mark]) for mark in ("point", "comma"))
+    only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
+    if only_point != only_comma:
+        decimal = "point" if only_point else "comma"
+    if decimal is None and (unsure := text[point & comma & text.str.contains(",")]).size:
+        raise InputError(
+            f"In column {text.name}, {unsure.iloc[0]} (line {unsure.index[0]}) could have a "
+            "decimal comma or a thousands comma. Set dataset.decimal=comma or dataset.decimal=point."
+        )
+    by_comma = comma if decimal == "comma" else comma & ~point
+    plain = text.mask(point & ~by_comma, text.str.replace(",", ""))
+    plain = plain.mask(by_comma, text.str.replace(".", "").str.replace(",", "."))
+    words = plain.str.lower()
+    return plain.mask(words == "true", "1").mask(words == "false", "0")
+
+
+def day_first_votes(text: pd.Series) -> tuple[int, int]:
+    """How many dates make sense only with the day first, and how many only with the month first."""
+    dates = text[text.str.match(YEAR_LAST + r"\b")]
+    first, second = (
+        dates.str.replace(rf"^{YEAR_LAST}.*", group, regex=True).astype(int)
+        for group in (r"\1", r"\2")
+    )
+    is_dotted = dates.str.match(r"\d+\.") & (second <= 12)  # no country writes month.day.year
+    return int(((first > 12) | is_dotted).sum()), int((second > 12).sum())
+
+
+def to_days(column: pd.Series, day_first: bool | None) -> pd.Series:
+    """Days since 1970, with NaN for what is not a date."""
+    if is_datetime64_any_dtype(column):
+        moments = pd.to_datetime(column, utc=True).dt.as_unit("us")
+        return (moments - pd.Timestamp(0, tz="UTC").as_unit("us")) / pd.Timedelta(days=1)
+    text = as_text(column)
+    days, months = day_first_votes(text)
+    is_year_last = text.str.match(YEAR_LAST + r"\b")
+    if (days and months) or (is_year_last.any() and not (days or months) and day_first is None):
+        example = text[is_year_last]
+        raise InputError(
+            f"Column {text.name} has dates with the day first and with the month first. Mend them."
+            if days
+            else f"In column {text.name}, {example.iloc[0]} (line {example.index[0]}) could have "
+            "the day or the month first. Set dataset.day_first=true or dataset.day_first=false."
+        )
+    if days or (day_first and not months):
+        text = text.str.replace(rf"^{YEAR_LAST}\b", r"\2/\1/\3", regex=True)
+    return to_days(each_distinct(text, _parse_dates), day_first)
+
+
+def _parse_dates(text: pd.Series) -> pd.Series:
+    text = text.where(looks_like_date(text))
+    with warnings.catch_warnings(action="ignore"):  # about the formats that it tries
+        moments = pd.to_datetime(text, errors="coerce", utc=True).dt.as_unit("us")
+        others = text[moments.isna()]  # not in the first date's format, and much slower
+        return moments.fillna(pd.to_datetime(others, errors="coerce", utc=True, format="mixed"))
+
+
+def label_key(label: str) -> str:
+    """What stays of a label whatever its spelling. Case counts in codes such as `Aa`."""
+    key = " ".join(unicodedata.normalize("NFKC", label).replace("\0", "").split())
+    key = re.sub(r"^(-?\d+)\.0$", r"\1", key)
+    is_code = len(key) <= 3 and key.casefold() not in ("yes", "no")
+    return key if is_code else key.casefold().removesuffix(".")

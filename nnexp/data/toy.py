@@ -1,0 +1,64 @@
+"""scikit-learn's toy sets, and generated ones."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import datasets
+
+from nnexp.checks import check_choice, require
+from nnexp.data.dataset import Dataset
+from nnexp.data.settings import CLASSIFICATION, REGRESSION, BuiltIn
+from nnexp.data.tables.columns import TableCleaner
+
+Sample = tuple[NDArray[Any], NDArray[Any]]
+
+BUNDLED = ("iris", "wine", "breast_cancer", "digits", "diabetes", "linnerud")
+REGRESSION_SETS = ("diabetes", "linnerud", "friedman1")
+
+
+def _spirals(n: int, noise: float, seed: int) -> Sample:
+    """Two arms that wind one and a half times around each other."""
+    rng = np.random.default_rng(seed)
+    y, radius = np.arange(n) % 2, np.sqrt(rng.uniform(0.01, 1, n))
+    angle = np.pi * (3 * radius + y)
+    return np.c_[radius * np.cos(angle), radius * np.sin(angle)] + rng.normal(0, noise, (n, 2)), y
+
+
+def _xor(n: int, noise: float, seed: int) -> Sample:
+    """A cloud at each corner of the unit square; opposite corners share a class."""
+    first, second = np.arange(n) % 2, np.arange(n) // 2 % 2
+    scatter = np.random.default_rng(seed).normal(0, noise, (n, 2))
+    return np.c_[first, second] + scatter, first ^ second
+
+
+GENERATORS: dict[str, Callable[[int, float, int], Sample]] = {
+    "moons": lambda n, noise, seed: datasets.make_moons(n, noise=noise, random_state=seed),
+    "circles": lambda n, noise, seed: datasets.make_circles(
+        n, noise=noise, factor=0.5, random_state=seed
+    ),
+    "blobs": lambda n, noise, seed: datasets.make_blobs(
+        n, centers=[(-2, 0), (2, 0), (0, 3.5)], cluster_std=noise, random_state=seed
+    ),
+    "spirals": _spirals,
+    "xor": _xor,
+    "friedman1": lambda n, noise, seed: datasets.make_friedman1(n, noise=noise, random_state=seed),
+}
+
+
+def load_built_in(source: BuiltIn, seed: int) -> Dataset:
+    """`seed` draws a generated set's points, and means nothing to a bundled one."""
+    check_choice("dataset", source.name, [*BUNDLED, *GENERATORS])
+    if source.name in BUNDLED:
+        bunch = getattr(datasets, f"load_{source.name}")()
+        X, y, names = bunch.data, bunch.target, [str(name) for name in bunch.feature_names]
+    else:
+        for key in ("n_samples", "noise"):
+            require(getattr(source, key) is not None, f"dataset.{key}", None, "a number")
+        X, y = GENERATORS[source.name](source.n_samples or 0, source.noise or 0.0, seed)
+        names = [f"x{column}" for column in range(X.shape[1])]
+    task = REGRESSION if source.name in REGRESSION_SETS else CLASSIFICATION
+    return Dataset(
+        source.name, task, X, y, "target", TableCleaner(names), file_columns=(*names, "target")
+    )

@@ -1,0 +1,163 @@
+"""Train one repeat of a trial, and sum a trial's repeats up into its `Result`."""
+
+import platform
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+import nnexp
+from nnexp.data.dataset import Dataset
+from nnexp.data.preparing import Prepared
+from nnexp.data.splitting import rows_for_test
+from nnexp.engine.compilation import Floats
+from nnexp.estimators.base import BaseNetwork
+from nnexp.estimators.fitting import DivergenceError, count_parameters
+from nnexp.study import diagnostics
+from nnexp.study.results import CURVE_NAMES, DataFacts, Result
+from nnexp.study.trial import LIBRARIES, Trial
+
+MOST_POINTS = 300  # on a stored curve; MLflow's charts ask for no more than 320
+EARLY_POINTS = 30
+
+
+@dataclass(slots=True)
+class Repeat:
+    curves: Floats  # (epochs, CURVE_NAMES)
+    estimator: BaseNetwork | None = None  # None where training diverged
+    measures: dict[str, Any] = field(default_factory=dict)
+
+
+def fit(estimator: Any, dataset: Dataset, prepared: Prepared, *, validate: bool = True) -> None:
+    extras = {} if dataset.classes is None else {"classes": dataset.classes}
+    if validate:
+        extras |= {"X_val": prepared.X_val, "y_val": prepared.y_val}
+    estimator.fit(prepared.X_train, prepared.y_train, **extras)
+
+
+def train_repeat(
+    trial: Trial, dataset: Dataset, prepared: Prepared, is_first: bool, earlier: Repeat | None
+) -> Repeat:
+    """`earlier` is the same fit after fewer epochs, or as many: training goes on from there."""
+    if earlier is None:
+        estimator = trial.estimator(random_state=prepared.split.seed)
+    elif earlier.estimator is None or earlier.estimator.epochs == trial.config["epochs"]:
+        return earlier
+    else:
+        more = trial.config["epochs"] - len(earlier.curves)
+        estimator = copy(earlier.estimator).set_params(warm_start=True, epochs=more)
+    try:
+        fit(estimator, dataset, prepared)
+    except DivergenceError as error:
+        return Repeat(np.asarray(error.history, float).reshape(-1, len(CURVE_NAMES)))
+    estimator.epochs = trial.config["epochs"]
+
+    measures: dict[str, Any] = {}
+    if "gradients" in trial.measures:
+        measures["gradients"] = diagnostics.gradient_sizes(estimator, prepared)
+    if "bias_variance" in trial.measures:
+        measures["errors"] = prepared.split.val, diagnostics.validation_errors(estimator, prepared)
+    if is_first:
+        measures["boundary"] = diagnostics.decision_boundary(estimator, dataset, prepared)
+    return Repeat(estimator.history_.to_numpy(), estimator, measures)
+
+
+def data_facts(trial: Trial, first: Prepared, references: list[dict[str, float]]) -> DataFacts:
+    dataset = trial.dataset
+    n_classes = 0 if dataset.classes is None else len(dataset.classes)
+    n_directions = n_classes - 1 if n_classes else dataset.y[0].size
+    return DataFacts(
+        name=dataset.name,
+        digest=dataset.digest,
+        setting=trial.setting,
+        score_name="accuracy" if n_classes else "r2",
+        n_rows=len(dataset.y),
+        n_train=len(first.y_train),
+        n_val=len(first.y_val),
+        n_test=len(rows_for_test(dataset, trial.data.seed)),
+        n_inputs=first.X_train.shape[1],
+        n_classes=n_classes,
+        linear_width=min(n_directions, first.X_train.shape[1]),
+        chance=float(np.unique(first.y_val, return_counts=True)[1].max() / len(first.y_val))
+        if n_classes
+        else 0.0,
+        references={name: [scores[name] for scores in references] for name in references[0]},
+    )
+
+
+def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Result, str]:
+    """The trial's result, and every repeat's full curves as one CSV table."""
+    diverged_at = [len(repeat.curves) + 1 for repeat in repeats if repeat.estimator is None]
+    length = min(diverged_at) - 1 if diverged_at else max(len(repeat.curves) for repeat in repeats)
+    # A repeat that patience stopped early stays at its last values.
+    curves = np.array([r.curves[np.minimum(np.arange(length), len(r.curves) - 1)] for r in repeats])
+    mean = curves.mean(axis=0)
+    deviation = curves.std(axis=0, ddof=min(1, len(repeats) - 1))
+    kept = _thinned(mean)
+    final = [
+        repeat.curves[repeat.curves[:, 1].argmin() if trial.config["patience"] else -1]
+        for repeat in (() if diverged_at else repeats)
+    ]
+    if data.n_classes:
+        is_one_unit = data.n_classes == 2 and trial.config["loss"] != "squared_error"
+        n_outputs = 1 if is_one_unit else data.n_classes
+    else:
+        n_outputs = trial.dataset.y[0].size
+
+    def by_name(rows: Any) -> dict[str, list[float]]:
+        return dict(zip(CURVE_NAMES, np.reshape(rows, (-1, 4)).T.tolist(), strict=True))
+
+    result = Result(
+        fingerprint=trial.fingerprint,
+        config=trial.config,
+        overrides=trial.overrides,
+        data=data,
+        widths=list(trial.widths),
+        n_parameters=count_parameters((data.n_inputs, *trial.widths, n_outputs)),
+        final=by_name(final),
+        epochs=(kept + 1).tolist(),
+        mean=by_name(mean[kept]),
+        deviation=by_name(deviation[kept]),
+        diverged_at=diverged_at,
+        measures={} if diverged_at else _combined([repeat.measures for repeat in repeats]),
+        versions=_versions(),
+    )
+    lines = [
+        f"{number},{epoch},{row[0]:.9g},{row[1]:.9g},{row[2]:.9g},{row[3]:.9g}\n"
+        for number, repeat in enumerate(repeats)
+        for epoch, row in enumerate(repeat.curves.tolist(), 1)
+    ]
+    return result, "".join([f"repeat,epoch,{','.join(CURVE_NAMES)}\n", *lines])
+
+
+def _thinned(mean: Floats) -> Any:
+    """Positions on a long curve to keep: the early ones, the best, the last, and a spread between."""
+    length = len(mean)
+    if length <= MOST_POINTS:
+        return np.arange(length)
+    best = [mean[:, 1].argmin(), mean[:, 3].argmax()]
+    n_spread = (MOST_POINTS - EARLY_POINTS - len(best)) // 2
+    spread = [
+        space(EARLY_POINTS, length - 1, n_spread).round() for space in (np.linspace, np.geomspace)
+    ]
+    return np.unique(np.concatenate([np.arange(EARLY_POINTS), best, *spread]).astype(int))
+
+
+def _combined(measures: list[dict[str, Any]]) -> dict[str, Any]:
+    combined = {"boundary": measures[0]["boundary"]}
+    if "gradients" in measures[0]:
+        combined["gradients"] = np.mean([each["gradients"] for each in measures], axis=0).tolist()
+    if "errors" in measures[0]:
+        combined["bias_variance"] = diagnostics.bias_and_variance(
+            [each["errors"] for each in measures]
+        )
+    return {name: value for name, value in combined.items() if value is not None}
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in (*LIBRARIES, "hydra-core", "mlflow")}
+    return {"nnexp": nnexp.__version__, "python": platform.python_version(), **libraries}

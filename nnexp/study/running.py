@@ -1,0 +1,171 @@
+"""Run trials on one pool of threads. The engine releases the GIL, so they need no processes."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, Self
+
+from threadpoolctl import threadpool_limits
+
+from nnexp.data.dataset import Dataset
+from nnexp.data.preparing import Prepared, prepare
+from nnexp.data.splitting import draw_split
+from nnexp.study.references import reference_scores
+from nnexp.study.repeats import Repeat, data_facts, summarise, train_repeat
+from nnexp.study.results import DataFacts, Result
+from nnexp.study.trial import Trial
+
+TRIALS_AHEAD = 24  # keeps the pool busy while the caller is, and memory flat however long the sweep
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A trial's result and full curves, or the error that stopped it."""
+
+    trial: Trial
+    result: Result | None = None
+    curves_csv: str = ""
+    error: str = ""
+
+
+class Runner:
+    """Starts training at once, and yields each trial's `Outcome` as it finishes.
+
+    No job waits for one that was submitted after it, so the pool cannot deadlock. Every fit has
+    its own seed and one BLAS thread, so the numbers do not depend on `n_jobs`.
+    """
+
+    def __init__(self, trials: Sequence[Trial], n_jobs: int) -> None:
+        self.n_fits = sum(trial.data.repeats for trial in trials)
+        self.n_fits_done = 0
+        self._most_ahead = max(TRIALS_AHEAD, 2 * n_jobs)
+        self._pool = ThreadPoolExecutor(n_jobs)
+        self._submissions = self._submit(_in_training_order(trials))
+        self._ahead: list[Future[Outcome]] = []
+
+    def __enter__(self) -> Self:
+        self._limits = threadpool_limits(1)
+        self._top_up()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        if not self._ahead:
+            self._limits.restore_original_limits()
+
+    def outcomes(self, while_waiting: Callable[[], object] = lambda: None) -> Iterator[Outcome]:
+        while self._ahead:
+            wait(self._ahead, timeout=0.1, return_when=FIRST_COMPLETED)
+            while_waiting()
+            if done := next((future for future in self._ahead if future.done()), None):
+                self._ahead.remove(done)
+                self._top_up()
+                yield done.result()
+
+    def finished(self) -> list[Outcome]:
+        """The outcomes that are ready and have not been yielded."""
+        return [future.result() for future in self._ahead if future.done()]
+
+    def _top_up(self) -> None:
+        while len(self._ahead) < self._most_ahead and (future := next(self._submissions, None)):
+            self._ahead.append(future)
+
+    def _submit(self, trials: list[Trial]) -> Iterator[Future[Outcome]]:
+        previous: Trial | None = None
+        fits: list[Future[Repeat]] = []
+        for trial in trials:
+            dataset = trial.dataset
+            if is_new_setting := previous is None or previous.setting != trial.setting:
+                splits = [
+                    self._pool.submit(_prepare, trial, dataset, repeat)
+                    for repeat in range(trial.data.repeats)
+                ]
+            goes_on = previous is not None and _family(previous) == _family(trial)
+            fits = [
+                self._pool.submit(
+                    self._train, trial, dataset, split, at, fits[at] if goes_on else None
+                )
+                for at, split in enumerate(splits)
+            ]
+            if is_new_setting:
+                references = [self._pool.submit(_references, dataset, split) for split in splits]
+                facts = self._pool.submit(_facts, trial, splits, references)
+            previous = trial
+            yield _when_all_done([*fits, facts], _outcome, trial, facts, fits)
+
+    def _train(
+        self,
+        trial: Trial,
+        dataset: Dataset,
+        split: Future[Prepared],
+        repeat: int,
+        earlier: Future[Repeat] | None,
+    ) -> Repeat:
+        try:
+            return train_repeat(
+                trial, dataset, split.result(), repeat == 0, earlier and earlier.result()
+            )
+        finally:
+            self.n_fits_done += 1
+
+
+def _when_all_done(
+    futures: list[Future[Any]], function: Callable[..., Outcome], *arguments: Any
+) -> Future[Outcome]:
+    """Call `function` in the thread that finishes last, so that no thread idles waiting for it."""
+    combined: Future[Outcome] = Future()
+    tickets = iter(range(len(futures) - 1, -1, -1))
+
+    def count(_: Future[Any]) -> None:
+        if next(tickets) == 0:
+            combined.set_result(function(*arguments))
+
+    for future in futures:
+        future.add_done_callback(count)
+    return combined
+
+
+def _prepare(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
+    return prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data.scale)
+
+
+def _references(dataset: Dataset, split: Future[Prepared]) -> dict[str, float]:
+    return reference_scores(split.result(), dataset.classes is not None)
+
+
+def _facts(
+    trial: Trial, splits: list[Future[Prepared]], references: list[Future[dict[str, float]]]
+) -> DataFacts:
+    return data_facts(trial, splits[0].result(), [scores.result() for scores in references])
+
+
+def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]]) -> Outcome:
+    try:
+        return Outcome(trial, *summarise(trial, facts.result(), [fit.result() for fit in fits]))
+    except Exception as error:  # one trial's failure is reported, and does not stop the others
+        return Outcome(trial, error=f"{type(error).__name__}: {error}")
+
+
+def _family(trial: Trial) -> str:
+    """Equal for trials that are one fit read at different epochs, or at the same one."""
+    network = trial.network | {"hidden": trial.widths, "width": None}
+    if not trial.widths:
+        network["activation"] = None
+    stops_alike = network["patience"] is None and network["optimizer"] != "lbfgs"
+    if stops_alike and network["schedule"] != "cosine":
+        network["epochs"] = None
+    return json.dumps([trial.setting, trial.measures, network])
+
+
+def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:
+    """As given, but with those that share splits together, and those that share a fit in a row."""
+    first_seen: dict[str, int] = {}
+
+    def place(trial: Trial) -> tuple[int, int, int]:
+        setting, family = (
+            first_seen.setdefault(key, len(first_seen)) for key in (trial.setting, _family(trial))
+        )
+        return setting, family, trial.config["epochs"]
+
+    return sorted(trials, key=place)

@@ -1,0 +1,69 @@
+"""Where the store is, and how to say so without giving its password away."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote, unquote
+
+from nnexp.checks import InputError, require
+
+DEFAULT_URI = "sqlite:///mlflow.db"
+SQLITE = "sqlite:///"
+USER_INFO = re.compile(r"(?<=://)[^/\s'\"][^\s'\"]*@")
+QUERY_SECRET = re.compile(
+    r"(?i)([?&][\w-]*(?:token|pass|pwd|secret|key|sig|auth)[\w-]*=)[^&\s'\"]+"
+)
+
+
+class StoreError(InputError):
+    """The store cannot be read or written."""
+
+
+def redact(text: str) -> str:
+    """`text` with the credentials of any address in it starred out."""
+    return QUERY_SECRET.sub(r"\1***", USER_INFO.sub("***@", text))
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Location:
+    uri: str
+    experiment: str
+
+    @classmethod
+    def of(cls, uri: Any = None, experiment: Any = "nnexp", folder: Path = Path()) -> Self:
+        """A SQLite file's path becomes absolute, so that no change of folder loses it."""
+        uri = str(uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI)
+        if not re.match(r"(?!file:)[\w+-]{2,}://|databricks", uri) or uri in (
+            "sqlite://",
+            SQLITE,
+            f"{SQLITE}:memory:",
+        ):
+            raise InputError(
+                f"tracking.uri must be a database such as {DEFAULT_URI} or a server such as "
+                f"http://127.0.0.1:5000; got {redact(uri)!r}."
+            )
+        is_named = isinstance(experiment, str | int) and bool(str(experiment).strip())
+        require(is_named, "tracking.experiment", experiment, "a name")
+        if uri.startswith(SQLITE):
+            path, mark, options = uri.removeprefix(SQLITE).partition("?")
+            uri = sqlite_uri((folder / Path(unquote(path)).expanduser()).resolve()) + mark + options
+        return cls(uri, str(experiment))
+
+    @property
+    def file(self) -> Path | None:
+        if not self.uri.startswith(SQLITE):
+            return None
+        return Path(unquote(self.uri.removeprefix(SQLITE).partition("?")[0]))
+
+    @property
+    def is_server(self) -> bool:
+        return self.uri.startswith(("http://", "https://"))
+
+    def __str__(self) -> str:
+        return str(self.file or redact(self.uri))
+
+
+def sqlite_uri(path: Path) -> str:
+    return SQLITE + re.sub(r"[%?]", lambda found: quote(found[0]), path.as_posix())

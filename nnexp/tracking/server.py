@@ -1,0 +1,65 @@
+"""MLflow's UI as a light child process that only this machine can reach."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+
+import psutil
+
+from nnexp.tracking.location import Location, StoreError
+
+HOST, USUAL_PORT = "127.0.0.1", 5000
+
+
+class Server:
+    def __init__(self, location: Location, port: int | None) -> None:
+        self._port = _free_port(port)
+        self.address = f"http://{HOST}:{self._port}"
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the server
+        # Through the environment, a database's password stays out of the list of processes.
+        settings = {
+            "MLFLOW_BACKEND_STORE_URI": location.uri,
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        }
+        options = ["--host", HOST, "--port", str(self._port), "--workers", "1"]
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "mlflow", "server", *options],
+            env=os.environ | settings,
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=self._log,
+        )
+
+    def wait_until_ready(self) -> None:
+        while self._process.poll() is None:
+            with suppress(OSError), socket.create_connection((HOST, self._port), timeout=1):
+                return
+            time.sleep(0.1)
+        raise StoreError(f"MLflow's UI did not start: {self.wait()}")
+
+    def wait(self) -> str:
+        """Its last words."""
+        self._process.wait()
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+
+    def stop(self) -> None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(self._process.pid)
+            family = [*parent.children(recursive=True), parent]
+            for process in family:
+                with suppress(psutil.Error):
+                    process.terminate()
+            for process in psutil.wait_procs(family, timeout=0.8)[1]:
+                process.kill()
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [wanted] if wanted else [USUAL_PORT, 0]:
+        with suppress(OSError), socket.create_server((HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    raise StoreError(f"Port {wanted} is in use. Choose another with --port.")

@@ -1,0 +1,244 @@
+"""Write a sweep's runs to MLflow, and read them back."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+
+from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Winner, as_typed
+from nnexp.tracking.connection import FAULTS, connect, explaining
+from nnexp.tracking.location import Location, StoreError
+
+RUN_FORMAT = 1  # raise it, and migrate in `Store.entry`, when result.json or the tags change
+NOT_PARAMETERS = ("dataset", "tracking", "n_jobs", "resume", "dry_run")
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What ties a run to its sweep."""
+
+    sweep: str
+    command: str
+    name: str
+    swept: dict[str, Any]
+
+    def tags(self) -> dict[str, str]:
+        return {
+            "sweep": self.sweep,
+            "mlflow.runName": self.name,
+            "nnexp.command": self.command,
+            "nnexp.swept": json.dumps(self.swept),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRun:
+    id: str
+    status: str
+    tags: dict[str, str]
+
+    @property
+    def fingerprint(self) -> str:
+        return self.tags["nnexp.fingerprint"]
+
+
+class Store:
+    """One experiment. Every method raises `StoreError` where MLflow cannot be reached."""
+
+    def __init__(self, location: Location, *, create: bool = False) -> None:
+        self.location = location
+        self.client, self.experiment_id = connect(location, create=create)
+
+    def save(self, label: Label, result: Result, curves_csv: str) -> Entry:
+        """The run is marked FINISHED last, so a finished run is always whole."""
+        data = result.data
+        tags = {f"version.{name}": number for name, number in result.versions.items()}
+        source = json.dumps({"uri": data.name})
+        used = DatasetInput(
+            Dataset(
+                data.name,
+                data.digest,
+                "local",
+                source,
+                profile=json.dumps({"num_rows": data.n_rows}),
+            ),
+            [InputTag("mlflow.data.context", "training")],
+        )
+        with explaining(self.location, "write to"):
+            run_id = self._start(label, result.fingerprint, tags | {"data.digest": data.digest})
+            try:
+                parameters = _parameters(result.config) | {
+                    "dataset": data.name,
+                    "n_rows": data.n_rows,
+                }
+                self._log(run_id, _metrics(result), parameters)
+                self.client.log_inputs(run_id, [used])
+                self.add_files(
+                    run_id,
+                    {
+                        "curves.csv": curves_csv,
+                        "config.yaml": yaml.safe_dump(
+                            result.config, sort_keys=False, allow_unicode=True
+                        ),
+                        "result.json": json.dumps(result, default=_fields),
+                    },
+                )
+                self.client.set_terminated(run_id, "FINISHED")
+            except FAULTS:
+                if not self.location.is_server:  # waiting for a dead server again would not help
+                    with suppress(*FAULTS):
+                        self.client.set_terminated(run_id, "KILLED")
+                raise
+        return Entry(run_id, label.name, label.swept, result)
+
+    def save_failure(
+        self, label: Label, fingerprint: str, config: dict[str, Any], error: str
+    ) -> None:
+        with explaining(self.location, "write to"):
+            run_id = self._start(label, fingerprint, {"error": error[:2000]})
+            self._log(run_id, [], _parameters(config))
+            self.client.set_terminated(run_id, "FAILED")
+
+    def annotate(
+        self, run_id: str, tags: Mapping[str, str], summaries: Mapping[str, float] | None = None
+    ) -> None:
+        with explaining(self.location, "write to"):
+            run_tags = [RunTag(key, value[:5000]) for key, value in tags.items()]
+            self.client.log_batch(run_id, _summary_metrics(summaries or {}), tags=run_tags)
+
+    def remove_tag(self, run_id: str, key: str) -> None:
+        with explaining(self.location, "write to"):
+            self.client.delete_tag(run_id, key)
+
+    def add_files(self, run_id: str, texts: Mapping[str, str]) -> None:
+        with explaining(self.location, "write to"), tempfile.TemporaryDirectory() as folder:
+            for name, text in texts.items():
+                Path(folder, name).write_text(text, "utf-8")
+            self.client.log_artifacts(run_id, folder)
+
+    def mark_killed(self, run: StoredRun) -> None:
+        if run.status == "RUNNING":
+            with explaining(self.location, "write to"):
+                self.client.set_terminated(run.id, "KILLED")
+
+    def retire(self, run: StoredRun) -> None:
+        """Move a run that another one replaces to MLflow's bin, from where it can be restored."""
+        self.mark_killed(run)
+        with explaining(self.location, "write to"):
+            self.client.delete_run(run.id)
+
+    def read_file(self, run_id: str, name: str) -> str:
+        with (
+            explaining(self.location, f"read {name} from"),
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            return Path(self.client.download_artifacts(run_id, name, folder)).read_text("utf-8")
+
+    def runs(self, page_size: int = 500, **tags: str) -> Iterator[StoredRun]:
+        """nnexp's runs that have these tags, newest first."""
+        conditions = ["tags.`nnexp.format` LIKE '%'"]
+        # nnexp's own tag values have no quotes, so one that has can match nothing anyway.
+        conditions += [
+            f"tags.`{key}` = '{value.replace(chr(39), '?')}'" for key, value in tags.items()
+        ]
+        token = None
+        while True:
+            with explaining(self.location, "read"):
+                page = self.client.search_runs(
+                    [self.experiment_id],
+                    " AND ".join(conditions),
+                    max_results=page_size,
+                    page_token=token,
+                )
+            yield from (StoredRun(run.info.run_id, run.info.status, run.data.tags) for run in page)
+            if not (token := page.token):
+                return
+
+    def entry(self, run: StoredRun) -> Entry:
+        if int(run.tags["nnexp.format"]) > RUN_FORMAT:
+            raise StoreError("This sweep was stored by a newer nnexp. Upgrade nnexp to read it.")
+        result = Result.from_dict(json.loads(self.read_file(run.id, "result.json")))
+        entry = Entry(
+            run.id, run.tags["mlflow.runName"], json.loads(run.tags["nnexp.swept"]), result
+        )
+        if run.tags.get("winner") == "true":
+            entry.winner = Winner(**json.loads(self.read_file(run.id, "winner.json")))
+        return entry
+
+    def find_sweep(self, sweep_id: str | None = None) -> str:
+        """`sweep_id` if it exists; without one, the latest sweep."""
+        wanted = {} if sweep_id is None else {"sweep": sweep_id}
+        if newest := next(self.runs(1, **wanted), None):
+            return newest.tags["sweep"]
+        known = list({run.tags["sweep"]: None for run in self.runs()})[:5]
+        raise StoreError(
+            f"There is no sweep {sweep_id!r} at {self.location}. The latest are {', '.join(known)}."
+            if known
+            else f"There are no sweeps at {self.location} yet."
+        )
+
+    def sweep(self, sweep_id: str) -> Sweep:
+        runs = list(self.runs(sweep=sweep_id))
+        sweep = Sweep(sweep_id, runs[0].tags["nnexp.command"] if runs else "")
+        for run in sorted(
+            reversed(runs), key=lambda run: float(run.tags.get("nnexp.position", "inf"))
+        ):
+            if run.status == "FINISHED":
+                sweep.entries.append(self.entry(run))
+            elif run.status == "FAILED":
+                sweep.failures.append((run.tags["mlflow.runName"], run.tags["error"]))
+        return sweep
+
+    def _start(self, label: Label, fingerprint: str, tags: dict[str, str]) -> str:
+        own = {"nnexp.format": str(RUN_FORMAT), "nnexp.fingerprint": fingerprint}
+        own |= {key: value[:5000] for key, value in label.tags().items()}
+        return str(self.client.create_run(self.experiment_id, tags=own | tags).info.run_id)
+
+    def _log(self, run_id: str, metrics: list[Metric], parameters: dict[str, Any]) -> None:
+        values = [Param(key, str(value)[:5000]) for key, value in parameters.items()]
+        self.client.log_batch(run_id, metrics, values)
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    """Like `asdict`, without its deep copy."""
+    return {name: getattr(value, name) for name in value.__slots__}
+
+
+def _parameters(config: dict[str, Any]) -> dict[str, Any]:
+    parameters = {key: value for key, value in config.items() if key not in NOT_PARAMETERS}
+    parameters |= {f"dataset.{key}": value for key, value in config["dataset"].items()}
+    parameters["dataset"] = parameters.pop("dataset.name")
+    return {
+        key: as_typed(value) if isinstance(value, list | dict) else value
+        for key, value in parameters.items()
+    }
+
+
+def metric_key(curve: str, score_name: str) -> str:
+    side, kind = curve.split("_")
+    return f"{score_name if kind == 'score' else kind}/{side}"
+
+
+def _metrics(result: Result) -> list[Metric]:
+    now = _now()
+    keys = {curve: metric_key(curve, result.data.score_name) for curve in CURVE_NAMES}
+    return _summary_metrics(result.summaries()) + [
+        Metric(key, value, now, epoch)
+        for curve, key in keys.items()
+        for epoch, value in zip(result.epochs, result.mean[curve], strict=True)
+    ]
+
+
+def _summary_metrics(summaries: Mapping[str, float]) -> list[Metric]:
+    return [Metric(f"summary/{key}", float(value), _now(), 0) for key, value in summaries.items()]
+
+
+def _now() -> int:
+    return int(time.time() * 1000)

@@ -1,0 +1,110 @@
+"""A saved view that opens MLflow's UI on a sweep's comparison.
+
+MLflow does not document the format. A browser test holds it, and nothing else depends on it.
+"""
+
+import json
+import time
+from typing import Any
+
+from nnexp.tracking.connection import explaining
+from nnexp.tracking.store import Store
+
+NOTE_TAG = "mlflow.note.content"
+NOTE_START = "[Compare the latest sweep]"
+MOST_RUNS_CHARTED = 100
+
+
+def comparison_path(experiment_id: str, sweep_id: str) -> str:
+    return (
+        f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+        f"&viewStateShareKey={sweep_id}&compareRunsMode=CHART"
+    )
+
+
+def save_view(store: Store, sweep_id: str, keys: list[str], score_names: list[str]) -> None:
+    state = json.dumps(_state(sweep_id, keys, score_names))
+    view = {"name": sweep_id, "createdAt": int(time.time() * 1000), "state": state}
+    client, experiment = store.client, store.experiment_id
+    with explaining(store.location, "write to"):
+        client.set_experiment_tag(
+            experiment, f"mlflow.sharedViewState.{sweep_id}", json.dumps(view)
+        )
+        if client.get_experiment(experiment).tags.get(NOTE_TAG, NOTE_START).startswith(NOTE_START):
+            link = f"{NOTE_START}({comparison_path(experiment, sweep_id)})"
+            client.set_experiment_tag(experiment, NOTE_TAG, link)
+
+
+def _state(sweep_id: str, keys: list[str], score_names: list[str]) -> dict[str, Any]:
+    columns = [
+        "tags.`verdict`",
+        "metrics.`summary/train_score`",
+        "metrics.`summary/val_score`",
+        *(f"params.`{key}`" for key in keys),
+        "tags.`cause`",
+        "tags.`winner`",
+        "metrics.`summary/n_parameters`",
+    ]
+    titles = {"loss": "Loss", "accuracy": "Accuracy", "r2": "R²"}
+    charts = [_curves(name, titles[name]) for name in ("loss", *score_names)]
+    charts += [_against_size("train", "Training"), _against_size("val", "Validation")]
+    return {
+        "searchFilter": f"tags.sweep = '{sweep_id}'",
+        "orderByKey": "metrics.`summary/val_score`",
+        "orderByAsc": False,
+        "runsHiddenMode": "SHOW_ALL",
+        "selectedColumns": columns,
+        "columnOrder": ["attributes.`Run Name`", *columns],
+        "compareRunSections": [
+            {
+                "uuid": "nnexp",
+                "name": "Training against validation",
+                "display": True,
+                "isReordered": True,
+                "columns": 2,
+                "cardHeight": 340,
+            }
+        ],
+        "isAccordionReordered": True,
+        "compareRunCharts": charts,
+    }
+
+
+def _chart(kind: str, name: str, title: str, **details: Any) -> dict[str, Any]:
+    shared = {"metricSectionId": "nnexp", "isGenerated": False, "deleted": False}
+    return {
+        "uuid": name,
+        "type": kind,
+        "displayName": title,
+        "runsCountToCompare": MOST_RUNS_CHARTED,
+        **shared,
+        **details,
+    }
+
+
+def _curves(name: str, title: str) -> dict[str, Any]:
+    return _chart(
+        "LINE",
+        name,
+        f"{title} by epoch: training solid, validation dashed",
+        metricKey=f"{name}/train",
+        selectedMetricKeys=[f"{name}/train", f"{name}/val"],
+        xAxisKey="step",
+        scaleType="linear",
+        xAxisScaleType="linear",
+        lineSmoothness=0,
+        yAxisKey="metric",
+        yAxisExpressions=[],
+        range={},
+        selectedXAxisMetricKey="",
+    )
+
+
+def _against_size(side: str, title: str) -> dict[str, Any]:
+    return _chart(
+        "SCATTER",
+        f"{side}-size",
+        f"{title} score against network size",
+        xaxis={"key": "summary/n_parameters", "type": "METRIC"},
+        yaxis={"key": f"summary/{side}_score", "type": "METRIC"},
+    )
