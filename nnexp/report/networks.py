@@ -103,8 +103,9 @@ def boundaries(section: Section) -> Figure | None:
                 *points[:, classes == label],
                 MARKERS[label],
                 color=colours.DISTINCT[label],
-                markersize=3,
-                markeredgewidth=0,
+                markersize=3.6,
+                markeredgewidth=0.3,
+                markeredgecolor="#222222",
             )
         axes.set(
             xticks=[],

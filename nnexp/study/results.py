@@ -144,3 +144,8 @@ def as_typed(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ",".join(f"{key}:{as_typed(item)}" for key, item in value.items()) + "}"
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def as_shown(value: Any) -> str:
+    """Like `as_typed`, but without the sixteen digits of a number that a sweeper drew."""
+    return f"{value:.6g}" if isinstance(value, float) and len(repr(value)) > 12 else as_typed(value)

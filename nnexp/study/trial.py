@@ -22,7 +22,7 @@ from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import NeuralNetworkClassifier
 from nnexp.estimators.regressor import NeuralNetworkRegressor
 from nnexp.estimators.settings import find_activation, hidden_widths
-from nnexp.study.results import as_typed
+from nnexp.study.results import as_shown
 
 # A sweep brings its own validation rows and seeds.
 PYTHON_ONLY = ("validation_fraction", "warm_start", "random_state", "verbose")
@@ -43,7 +43,7 @@ class Trial:
     @property
     def name(self) -> str:
         """What was swept; where nothing was, what was set."""
-        shown = {key: as_typed(value) for key, value in self.swept.items()} or self.overrides
+        shown = {key: as_shown(value) for key, value in self.swept.items()} or self.overrides
         pairs = [f"{key}={text}" for key, text in shown.items() if not key.startswith("tracking.")]
         return " ".join(pairs)[:240] or "defaults"
 

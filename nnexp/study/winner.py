@@ -12,7 +12,7 @@ from nnexp.data.splitting import draw_split, final_split
 from nnexp.study.repeats import fit
 from nnexp.study.results import Entry, Result, Winner
 from nnexp.study.trial import Trial
-from nnexp.study.verdict import corrected_error, sampling_error
+from nnexp.study.evidence import SURE, corrected_error, sampling_error
 
 RESIDUALS_KEPT = 2000
 
@@ -24,17 +24,14 @@ def choose(entries: list[Entry]) -> Entry | None:
         return None
     best = max(trained, key=lambda entry: entry.result.average("val_score")).result
 
+    scores, data = best.final["val_score"], best.data
+    noise = max(sampling_error(scores, data), corrected_error(scores, data))
+
     def is_level(result: Result) -> bool:
-        pairs = zip(best.final["val_score"], result.final["val_score"], strict=True)
-        behind = [theirs - ours for theirs, ours in pairs]
-        if len(behind) == 1:
-            return behind[0] <= sampling_error(best.average("val_score"), 1, best.data)
+        behind = np.subtract(scores, result.final["val_score"]).tolist()
+        error = corrected_error(behind, data) if len(behind) > 1 else noise
         # An erratic network must not pass for level on the strength of its own spread.
-        noise = max(
-            sampling_error(best.average("val_score"), len(behind), best.data),
-            corrected_error(best.final["val_score"], best.data),
-        )
-        return fmean(behind) <= min(corrected_error(behind, best.data), 2 * noise)
+        return fmean(behind) <= min(error, SURE * noise)
 
     return min(
         (entry for entry in trained if is_level(entry.result)),

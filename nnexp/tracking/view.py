@@ -45,9 +45,16 @@ def _state(sweep_id: str, keys: list[str], score_names: list[str]) -> dict[str, 
         "tags.`winner`",
         "metrics.`summary/n_parameters`",
     ]
-    titles = {"loss": "Loss", "accuracy": "Accuracy", "r2": "R²"}
-    charts = [_curves(name, titles[name]) for name in ("loss", *score_names)]
-    charts += [_against_size("train", "Training"), _against_size("val", "Validation")]
+    # Beside charts, MLflow's list of runs shows only their names, so the table is a chart too.
+    sections = [
+        (
+            "Training (solid) against validation (dashed)",
+            340,
+            [*map(_curves, ["loss", *score_names])],
+        ),
+        ("Score against network size", 260, [_against_size("train"), _against_size("val")]),
+        ("Swept keys, verdicts and scores", 800, [_table()]),
+    ]
     return {
         "searchFilter": f"tags.sweep = '{sweep_id}'",
         "orderByKey": "metrics.`summary/val_score`",
@@ -55,56 +62,63 @@ def _state(sweep_id: str, keys: list[str], score_names: list[str]) -> dict[str, 
         "runsHiddenMode": "SHOW_ALL",
         "selectedColumns": columns,
         "columnOrder": ["attributes.`Run Name`", *columns],
+        "isAccordionReordered": True,
         "compareRunSections": [
             {
-                "uuid": "nnexp",
-                "name": "Training against validation",
+                "uuid": name,
+                "name": name,
                 "display": True,
                 "isReordered": True,
-                "columns": 2,
-                "cardHeight": 340,
+                "columns": len(charts),
+                "cardHeight": height,
             }
+            for name, height, charts in sections
         ],
-        "isAccordionReordered": True,
-        "compareRunCharts": charts,
+        "compareRunCharts": [
+            {
+                "uuid": f"{name} {at}",
+                "metricSectionId": name,
+                "isGenerated": False,
+                "deleted": False,
+                "runsCountToCompare": MOST_RUNS_CHARTED,
+                **chart,
+            }
+            for name, _, charts in sections
+            for at, chart in enumerate(charts)
+        ],
     }
 
 
-def _chart(kind: str, name: str, title: str, **details: Any) -> dict[str, Any]:
-    shared = {"metricSectionId": "nnexp", "isGenerated": False, "deleted": False}
+def _curves(name: str) -> dict[str, Any]:
     return {
-        "uuid": name,
-        "type": kind,
-        "displayName": title,
-        "runsCountToCompare": MOST_RUNS_CHARTED,
-        **shared,
-        **details,
+        "type": "LINE",
+        "metricKey": f"{name}/train",
+        "selectedMetricKeys": [f"{name}/train", f"{name}/val"],
+        "xAxisKey": "step",
+        "scaleType": "linear",
+        "xAxisScaleType": "linear",
+        "lineSmoothness": 0,
+        "yAxisKey": "metric",
+        "yAxisExpressions": [],
+        "range": {},
+        "selectedXAxisMetricKey": "",
     }
 
 
-def _curves(name: str, title: str) -> dict[str, Any]:
-    return _chart(
-        "LINE",
-        name,
-        f"{title} by epoch: training solid, validation dashed",
-        metricKey=f"{name}/train",
-        selectedMetricKeys=[f"{name}/train", f"{name}/val"],
-        xAxisKey="step",
-        scaleType="linear",
-        xAxisScaleType="linear",
-        lineSmoothness=0,
-        yAxisKey="metric",
-        yAxisExpressions=[],
-        range={},
-        selectedXAxisMetricKey="",
-    )
+def _against_size(side: str) -> dict[str, Any]:
+    return {
+        "type": "SCATTER",
+        "xaxis": {"key": "summary/n_parameters", "type": "METRIC"},
+        "yaxis": {"key": f"summary/{side}_score", "type": "METRIC"},
+    }
 
 
-def _against_size(side: str, title: str) -> dict[str, Any]:
-    return _chart(
-        "SCATTER",
-        f"{side}-size",
-        f"{title} score against network size",
-        xaxis={"key": "summary/n_parameters", "type": "METRIC"},
-        yaxis={"key": f"summary/{side}_score", "type": "METRIC"},
-    )
+def _table() -> dict[str, Any]:
+    return {
+        "type": "DIFFERENCE",
+        "chartName": "What differs between the runs",
+        "compareGroups": ["Parameters", "Tags", "Model metrics"],
+        "showDifferencesOnly": True,
+        "showChangeFromBaseline": False,
+        "baselineColumnUuid": "",
+    }
