@@ -12,7 +12,7 @@ from nnexp.checks import InputError, check_choice
 from nnexp.engine import passes
 from nnexp.engine.activations import ACTIVATIONS, Activate, Activation, compile_activation
 from nnexp.engine.compilation import Floats
-from nnexp.engine.examples import as_examples
+from nnexp.engine.examples import Examples, as_examples, is_sparse
 from nnexp.engine.losses import HEADS
 from nnexp.engine.propagation import Net, layout
 
@@ -168,7 +168,7 @@ class NeuralNetwork:
     def outputs(self, inputs: Any, *, activated: bool = True) -> Floats:
         """The last layer's a, or its z where `activated` is false."""
         examples = as_examples(self._checked(inputs), self.parameters.dtype)
-        net, activate = self.for_engine()
+        net, activate = self.for_engine(examples)
         out = np.empty((examples.n_rows, self.sizes[-1]), self.parameters.dtype)
         work = passes.new_workspace(net, examples.n_rows)
         passes.predict(net, activate, examples, work, bool(activated), out)
@@ -184,20 +184,20 @@ class NeuralNetwork:
         inputs, targets = self._checked(inputs), np.asarray(targets)
         if targets.shape != (shape := (inputs.shape[0], self.sizes[-1])) or not targets.size:
             raise InputError(f"targets must have shape {shape}, with rows; got {targets.shape}.")
-        net, activate = self.for_engine()
         examples = as_examples(inputs, self.parameters.dtype, targets)
+        net, activate = self.for_engine(examples)
         work = passes.new_workspace(net, examples.n_rows)
         loss = passes.full_gradients(net, activate, examples, work, 0.0)
         return float(loss), [
             (part.weights, part.biases) for part in self._layers_of(work.gradients)
         ]
 
-    def for_engine(self) -> tuple[Net, Activate]:
-        ends, unit_starts, sizes = layout(self.sizes)
+    def for_engine(self, examples: Examples) -> tuple[Net, Activate]:
+        ends, unit_starts, sizes = layout(self.sizes, takes_sparse := is_sparse(examples))
         parameters = np.require(self.parameters, requirements="CAW")
         if parameters.shape != (ends[-1],):  # compiled code trusts the sizes
             raise InputError(f"Sizes {self.sizes} take {ends[-1]} parameters, in one flat array.")
-        net = Net(parameters, ends, unit_starts, sizes, HEADS[self.output, self.loss])
+        net = Net(parameters, ends, unit_starts, sizes, HEADS[self.output, self.loss], takes_sparse)
         return net, compile_activation(self.activation, parameters.dtype)
 
     def _layers_of(self, buffer: Floats) -> tuple[NeuralNetworkLayer, ...]:

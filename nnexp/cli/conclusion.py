@@ -11,47 +11,52 @@ from nnexp.cli.recording import Recorder
 from nnexp.estimators.fitting import DivergenceError
 from nnexp.report import terminal
 from nnexp.report.colours import run_colours
-from nnexp.report.page import write_report
+from nnexp.report.page import Report
+from nnexp.report.painters import Painters
 from nnexp.study import winner as winners
-from nnexp.study.results import Entry, Verdict, Winner
+from nnexp.study.results import Entry, Verdict
 from nnexp.study.trial import Trial
 from nnexp.study.verdict import judge_sweep
 from nnexp.tracking import models, resuming
 from nnexp.tracking.store import StoredRun
 
 
-def conclude(recorder: Recorder, output: Path, n_jobs: int) -> None:
+def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) -> None:
     store, sweep = recorder.store, recorder.sweep
+    if not sweep.entries:
+        terminal.show_sweep(sweep, {}, None)
+        return
     chosen = [entry for entries in sweep.by_setting() if (entry := winners.choose(entries))]
     _dethrone_others(recorder, {entry.run_id for entry in chosen})
+    verdicts = judge_sweep(sweep)
 
-    def refit(entry: Entry) -> tuple[Any, Winner] | DivergenceError:
+    def refit(entry: Entry) -> Any:
         trial = Trial(entry.result.config, entry.swept, entry.result.overrides, recorder.folder)
         try:
-            return winners.refit(trial, entry.result)
+            pipeline, entry.winner = winners.refit(trial, entry.result)
         except DivergenceError as error:
-            return error
+            sweep.failures.append((f"{entry.name} (the winner's refit)", str(error)))
+            return None
+        return pipeline
 
     new = [entry for entry in chosen if entry.winner is None]
-    verdicts = judge_sweep(sweep)
     with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as pool:
-        refits = pool.map(refit, new)
-        for position, (entry, colour) in enumerate(
-            zip(sweep.entries, run_colours(len(sweep.entries)), strict=True)
-        ):
-            tags = {"nnexp.position": str(position), "mlflow.runColor": colour}
-            store.annotate(
-                entry.run_id, recorder.label(entry).tags() | tags | _tags(verdicts[entry.run_id])
-            )
-        for entry, refitted in zip(new, refits, strict=True):
-            if isinstance(refitted, DivergenceError):
-                sweep.failures.append((f"{entry.name} (the winner's refit)", str(refitted)))
-                continue
-            with interruption.deferred():
-                entry.winner = models.crown(store, entry, *refitted)
+        pipelines = list(pool.map(refit, new))
+    report = Report(sweep, verdicts, output, painters)
 
-    page = write_report(sweep, verdicts, output) if sweep.entries else None
-    for entry in chosen if page else ():
+    for position, colour in enumerate(run_colours(len(sweep.entries))):
+        entry = sweep.entries[position]
+        tags = {"nnexp.position": str(position), "mlflow.runColor": colour}
+        store.annotate(
+            entry.run_id, recorder.label(entry).tags() | tags | _tags(verdicts[entry.run_id])
+        )
+    for entry, pipeline in zip(new, pipelines, strict=True):
+        if entry.winner:
+            with interruption.deferred():
+                entry.winner = models.crown(store, entry, pipeline, entry.winner)
+
+    page = report.write()
+    for entry in chosen:
         store.add_files(entry.run_id, {"report.html": page.read_text("utf-8")})
     terminal.show_sweep(sweep, verdicts, page)
 

@@ -80,6 +80,7 @@ def launch(
     is_sequential = not plan.is_multirun or plan.base.hydra.launcher._target_.endswith(
         "BasicLauncher"
     )
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     _compile_for_workers(trials)
     task = Task(
         sweep.id,

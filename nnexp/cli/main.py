@@ -42,6 +42,7 @@ def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"nnexp {__version__}")
         return 0
+    gc.set_threshold(100_000, 50, 100)  # the imports alone make a million objects that all stay
     interruption.listen()
     quiet_libraries()
     sys.path.append("")  # for `activation=module.name`, under the script as under `python -m`
@@ -54,7 +55,9 @@ def run(arguments: list[str]) -> int:
 def quiet_libraries() -> None:
     """What they have to say reaches the user as nnexp's own messages, or does not concern them."""
     os.environ.setdefault("MLFLOW_CONFIGURE_LOGGING", "false")
-    for name in ("mlflow", "alembic", "urllib3", "matplotlib"):
+    for name in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    # skops lists scikit-learn's modules as it loads, and this one would import PyTorch with it.
+    sys.modules.setdefault("sklearn.externals.array_api_compat.torch", None)  # type: ignore[arg-type]
     if not sys.warnoptions:
         warnings.simplefilter("ignore")

@@ -15,6 +15,7 @@ from nnexp.cli.arguments import Arguments
 from nnexp.cli.planning import Plan
 from nnexp.cli.trials import trial_of
 from nnexp.report import terminal
+from nnexp.report.painters import Painters
 from nnexp.study.results import Sweep
 from nnexp.study.running import Runner
 from nnexp.study.trial import Trial
@@ -33,14 +34,14 @@ class Session:
         self.trials = list({trial.fingerprint: trial for trial in trials}.values())
         self.n_jobs = min(plan.base.n_jobs or cpu_count(), 256)
 
-    def run(self) -> int:
+    def run(self, painters: Painters) -> int:
         for notes in dict.fromkeys(trial.dataset.notes for trial in self.trials):
             terminal.say(*notes)
         if self.plan.base.dry_run:
             return self._list_trials()
         try:
             recorder = self._train_with_hydra() if self.plan.needs_hydra else self._train_here()
-            return self._conclude(recorder)
+            return self._conclude(recorder, painters)
         except StoreError as error:
             if not hasattr(self, "output"):  # nothing had started
                 raise
@@ -91,10 +92,10 @@ class Session:
         recorder.open_view(self.trials)
         return recorder, missing
 
-    def _conclude(self, recorder: "Recorder") -> int:
+    def _conclude(self, recorder: "Recorder", painters: Painters) -> int:
         from nnexp.cli.conclusion import conclude
 
-        conclude(recorder, self.output, self.n_jobs)
+        conclude(recorder, self.output, painters, self.n_jobs)
         return 1 if recorder.sweep.failures else 0
 
     def _list_trials(self) -> int:

@@ -60,7 +60,7 @@ class TableFile:
     task: str = "auto"
     drop: tuple[str | int, ...] = ()
     keep: tuple[str | int, ...] = ()
-    format: FileFormat = FileFormat()  # noqa: RUF009 - it is frozen
+    format: FileFormat = FileFormat()
 
     def __post_init__(self) -> None:
         checks.check_choice("dataset.task", self.task, ("auto", CLASSIFICATION, REGRESSION))

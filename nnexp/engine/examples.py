@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nnexp.engine.compilation import Floats, Integers, inlined, kernel
-from nnexp.engine.matrices import fill, flat, gather
+from nnexp.engine.compilation import Floats, Integers, inlined
 from nnexp.engine.native import reshaped
+
+CACHE_LINE = 64  # bytes
 
 
 class Examples(NamedTuple):
@@ -20,6 +21,10 @@ class Examples(NamedTuple):
     targets: Floats  # (rows, outputs)
     loss_weights: Floats  # (rows,) with mean 1
     score_weights: Floats  # (rows,) with mean 1
+
+
+def is_sparse(examples: Examples) -> bool:
+    return examples.row_starts.size > 0
 
 
 class Batch(NamedTuple):
@@ -74,7 +79,12 @@ _NO_INDICES = _read_only([], np.int64)
 
 def allocate_scratch(n_units: int, n_columns: int, dtype: np.dtype[Any]) -> Floats:
     """Room for the parts of a `Batch` of up to `n_columns` examples."""
-    return np.empty((6, max(n_units, 3) * n_columns), dtype)
+    # Each part starts on a cache line, or every other vector would straddle two.
+    line = CACHE_LINE // dtype.itemsize
+    size = (max(n_units, 3) * n_columns // line + 1) * line
+    memory = np.empty(6 * size + line, dtype)
+    start = -memory.ctypes.data % CACHE_LINE // dtype.itemsize
+    return memory[start : start + 6 * size].reshape(6, size)
 
 
 @inlined
@@ -90,15 +100,3 @@ def batch_in(scratch: Floats, n_units: int, n_outputs: int, n_columns: int) -> B
         scratch[5, n_columns : 2 * n_columns],
         scratch[5, 2 * n_columns : 3 * n_columns],
     )
-
-
-@kernel
-def load_inputs(examples: Examples, rows: Integers, inputs: Floats) -> None:
-    """Copy `rows` into the columns of `inputs`."""
-    if examples.row_starts.size == 0:
-        gather(examples.values, rows, inputs)
-        return
-    fill(flat(inputs), 0.0)
-    for column, row in enumerate(rows):
-        for entry in range(examples.row_starts[row], examples.row_starts[row + 1]):
-            inputs[examples.columns[entry], column] += examples.values[entry]

@@ -23,9 +23,15 @@ def dot_transposed(a: Floats, b: Floats, out: Floats, spare: Floats, positions: 
     if a.size * b.shape[0] >= BLAS_WORK:
         np.dot(a, b.T, out)
     else:
-        transposed = reshaped(spare[: b.size], (b.shape[1], b.shape[0]))
-        gather(flat(b), positions[: b.shape[0]], transposed)
-        tiled_dot(a, transposed, out)
+        tiled_dot(a, transposed(b, spare, positions), out)
+
+
+@inlined
+def transposed(matrix: Floats, room: Floats, positions: Integers) -> Floats:
+    """A C-ordered copy of matrix.T, at the start of `room`."""
+    copy = reshaped(room[: matrix.size], (matrix.shape[1], matrix.shape[0]))
+    gather(flat(matrix), positions[: matrix.shape[0]], copy)
+    return copy
 
 
 @kernel

@@ -7,22 +7,24 @@ import numpy as np
 from nnexp.engine import scores
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, inlined, kernel, spliced
-from nnexp.engine.examples import Batch, Examples, allocate_scratch, load_inputs
-from nnexp.engine.matrices import flat, gather
+from nnexp.engine.examples import Batch, Examples, allocate_scratch
 from nnexp.engine.losses import example_losses, output_deltas
+from nnexp.engine.matrices import flat, gather
 from nnexp.engine.propagation import (
     Net,
     add_penalty_gradient,
     backward,
     forward,
+    matrix,
     new_batch,
     outputs,
     units,
 )
 from nnexp.engine.randomness import draw
+from nnexp.engine.sparse_inputs import sparse_gradient, sparse_z
 
 LARGEST_CHUNK = 272  # holds a batch of 256; a power of two would crowd a few cache sets
-LARGEST_CHUNK_VALUES = 2**21  # keeps a chunk of very wide sparse input small
+LARGEST_CHUNK_VALUES = 2**21  # keeps a chunk of very wide input small
 
 
 class Workspace(NamedTuple):
@@ -66,20 +68,19 @@ def compute_gradients(
         if work.halt[0]:
             break
         chunk = rows[start : start + work.chunk]
+        gradients = work.chunk_gradients if start else work.gradients
         batch = new_batch(net, work.scratch, chunk.size)
-        load_inputs(examples, chunk, units(net, batch.a, 0))
+        _load_inputs(net, examples, chunk, batch, work.positions)
 
         forward(net, activate, batch, dropout, draw(seed, start))
         loss += _measure_loss(net, examples, chunk, batch, 1 / rows.size)
-        output_deltas(
-            net.head,
-            outputs(net, batch.a),
-            batch.targets,
-            batch.weights,
-            outputs(net, batch.deltas),
-        )
-        backward(net, batch, work.chunk_gradients if start else work.gradients, work.positions)
+        a, deltas = outputs(net, batch.a), outputs(net, batch.deltas)
+        output_deltas(net.head, a, batch.targets, batch.weights, deltas)
+        backward(net, batch, gradients, work.positions)
 
+        if net.takes_sparse:
+            deltas, first = units(net, batch.deltas, 1), matrix(net, gradients, 1)
+            sparse_gradient(examples, chunk, deltas, first, flat(batch.z), work.positions)
         if start:
             _add(work.gradients, work.chunk_gradients)
     if l2 > 0:
@@ -148,9 +149,20 @@ def _forward_chunk(
 ) -> tuple[Integers, Batch]:
     chunk = work.positions[start : min(start + work.chunk, examples.n_rows)]
     batch = new_batch(net, work.scratch, chunk.size)
-    load_inputs(examples, chunk, units(net, batch.a, 0))
+    _load_inputs(net, examples, chunk, batch, work.positions)
     forward(net, activate, batch, 0.0, start)
     return chunk, batch
+
+
+@spliced
+def _load_inputs(
+    net: Net, examples: Examples, rows: Integers, batch: Batch, positions: Integers
+) -> None:
+    if net.takes_sparse:
+        first, z = matrix(net, net.parameters, 1), units(net, batch.z, 1)
+        sparse_z(examples, rows, first, z, flat(batch.deltas), positions)
+    else:
+        gather(examples.values, rows, units(net, batch.a, 0))
 
 
 @kernel
@@ -159,10 +171,9 @@ def _measure_loss(
 ) -> float:
     """Load the targets and weights of `rows`; return their weighted loss, each row at `share`."""
     gather(flat(examples.targets), rows, batch.targets)
+    row_share = batch.weights.dtype.type(share)
     for i in range(rows.size):
-        batch.weights[i] = examples.loss_weights[np.uint64(rows[i])] * batch.weights.dtype.type(
-            share
-        )
+        batch.weights[i] = examples.loss_weights[np.uint64(rows[i])] * row_share
     z, a = outputs(net, batch.z), outputs(net, batch.a)
     example_losses(net.head, z, a, batch.targets, batch.spare, batch.losses)
     return _weighted_sum(batch.losses, batch.weights)

@@ -12,9 +12,9 @@ import numpy as np
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, inlined, kernel
 from nnexp.engine.examples import Batch, batch_in
+from nnexp.engine.losses import activate_outputs
 from nnexp.engine.matrices import dot, dot_transposed, fill, flat
 from nnexp.engine.native import reshaped
-from nnexp.engine.losses import activate_outputs
 from nnexp.engine.randomness import RANGE, draw
 
 
@@ -26,13 +26,19 @@ class Net(NamedTuple):
     unit_starts: Integers  # where each layer's rows start in a batch, and where the last ones end
     sizes: Integers  # units in each layer
     head: int
+    takes_sparse: (
+        bool  # then the inputs have no rows in a batch, and `sparse_inputs` does their part
+    )
 
 
 @lru_cache(maxsize=256)
-def layout(sizes: tuple[int, ...]) -> tuple[Integers, Integers, Integers]:
+def layout(
+    sizes: tuple[int, ...], takes_sparse: bool = False
+) -> tuple[Integers, Integers, Integers]:
     """The `parameter_ends`, `unit_starts` and `sizes` of a `Net`."""
     units = np.array(sizes, np.int64)
-    return np.cumsum([0, *(units[:-1] + 1) * units[1:]]), np.cumsum([0, *units + 1]), units
+    batch_rows = [0 if takes_sparse else units[0] + 1, *units[1:] + 1]
+    return np.cumsum([0, *(units[:-1] + 1) * units[1:]]), np.cumsum([0, *batch_rows]), units
 
 
 @inlined
@@ -67,10 +73,11 @@ def forward(net: Net, activate: Activate, batch: Batch, dropout: float, seed: in
     """z = aW + b, then a = g(z), layer by layer from the inputs in `batch.a`."""
     last = net.sizes.size - 1
     for layer in range(1, last + 1):
-        inputs = units_and_one(net, batch.a, layer - 1)
         z, a = units(net, batch.z, layer), units(net, batch.a, layer)
-        fill(inputs[-1], 1.0)
-        dot(matrix(net, net.parameters, layer).T, inputs, z)
+        if layer > 1 or not net.takes_sparse:
+            inputs = units_and_one(net, batch.a, layer - 1)
+            fill(inputs[-1], 1.0)
+            dot(matrix(net, net.parameters, layer).T, inputs, z)
         if layer == last:
             activate_outputs(net.head, z, a, batch.spare, batch.losses)
         else:
@@ -88,13 +95,9 @@ def backward(net: Net, batch: Batch, gradients: Floats, positions: Integers) -> 
     """
     for layer in range(net.sizes.size - 1, 0, -1):
         deltas = units(net, batch.deltas, layer)
-        dot_transposed(
-            units_and_one(net, batch.a, layer - 1),
-            deltas,
-            matrix(net, gradients, layer),
-            flat(batch.z),
-            positions,
-        )
+        if layer > 1 or not net.takes_sparse:
+            inputs, gradient = units_and_one(net, batch.a, layer - 1), matrix(net, gradients, layer)
+            dot_transposed(inputs, deltas, gradient, flat(batch.z), positions)
         if layer > 1:  # delta = g'(z) * (next delta · Wᵀ)
             earlier = units(net, batch.deltas, layer - 1)
             dot(matrix(net, net.parameters, layer)[:-1], deltas, earlier)

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, inlined, spliced
 from nnexp.engine.examples import Examples
+from nnexp.engine.native import swap_float_mode
 from nnexp.engine.optimizers import Optimizer, scheduled_rate, update
 from nnexp.engine.passes import Workspace, compute_gradients, evaluate
 from nnexp.engine.propagation import Net
 from nnexp.engine.randomness import draw, fill_shuffled
-from nnexp.engine.native import swap_float_mode
 
 # The columns of `State.curves`. The first is the mean over an epoch's batches, as they were met.
 CURVES = ("running_loss", "train_loss", "val_loss", "train_score", "val_score")

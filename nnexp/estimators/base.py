@@ -141,6 +141,8 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
                 X_val, y_val = self._read(X_val, y_val, rows.X.dtype)
             except ValueError as error:
                 raise InputError(f"In X_val or y_val: {error}") from error
+            if sparse.issparse(X_val) != sparse.issparse(rows.X):  # the engine takes one kind
+                X_val = X_val.toarray() if sparse.issparse(X_val) else sparse.csr_array(X_val)
             warn_if_on_another_scale(rows.X, X_val)
             return rows, weighted_rows(X_val, y_val, weights, "sample_weight_val")
         if self.validation_fraction is None and self.patience is None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ def check_memory(sizes: tuple[int, ...], itemsize: int, optimizer: str) -> None:
 
 
 def count_parameters(sizes: tuple[int, ...]) -> int:
-    return sum((fan_in + 1) * fan_out for fan_in, fan_out in zip(sizes, sizes[1:], strict=False))
+    return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
 
 
 def history_of(curves: Floats) -> pd.DataFrame:
@@ -58,7 +59,7 @@ def run_epochs(
     network: NeuralNetwork, data: Data, plan: Plan, settings: NetworkSettings, state: State
 ) -> State:
     """Train `network` in place up to `plan.last_epoch`, and return the state with its curves."""
-    net, activate = network.for_engine()
+    net, activate = network.for_engine(data.train)
     work = new_workspace(net, max(data.train.n_rows, data.val.n_rows))
     shuffled = np.zeros(data.train.n_rows, np.int64)
     counts = state.counts

@@ -1,85 +1,56 @@
-"""Draw the figures that suit a sweep, and save each as PNG for the page and PDF for a paper."""
+"""Draw one figure and save it. Run as a program, this is a painter: see `painters`."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+import gc
+import pickle
+import sys
 from pathlib import Path
 
 import matplotlib
-from matplotlib.figure import Figure
+from matplotlib.backends import backend_agg, backend_svg  # noqa: F401 - loaded while idle
 
 from nnexp.report import comparisons, networks
 from nnexp.report.sections import Section
 from nnexp.report.style import STYLE
 
 DOTS_PER_INCH = 150
+DRAWINGS = {
+    "curves": networks.curves,
+    "keys": comparisons.against_keys,
+    "map": comparisons.depth_by_width,
+    "gradients": comparisons.gradients,
+    "bias_variance": comparisons.bias_and_variance,
+    "boundaries": networks.boundaries,
+    "mistakes": networks.mistakes,
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Kind:
-    name: str
-    title: str
-    caption: str
-    draw: Callable[[Section], Figure | None]
-
-
-KINDS = (
-    Kind(
-        "curves",
-        "Training against validation",
-        "The mean over the repeats, with a band of one standard deviation. Curves that stay poor together underfit; curves that part overfit.",
-        networks.curves,
-    ),
-    Kind(
-        "keys",
-        "Against each swept key",
-        "Each finished network's mean and standard deviation. In a grid, the other keys are held at the winner's values.",
-        comparisons.against_keys,
-    ),
-    Kind(
-        "map",
-        "Depth by width",
-        "The winner is outlined. Any other keys are held at its values.",
-        comparisons.depth_by_width,
-    ),
-    Kind(
-        "gradients",
-        "Gradients by layer",
-        "The root mean square of each layer's weight gradient before the first step, averaged over the repeats.",
-        comparisons.gradients,
-    ),
-    Kind(
-        "bias_variance",
-        "Bias and variance",
-        "Variance is how much repeats disagree on a row that they all held out. The rest of the error is bias, and noise in the target.",
-        comparisons.bias_and_variance,
-    ),
-    Kind(
-        "boundaries",
-        "Decision boundaries",
-        "The first repeat's predicted class, under up to 200 of its training points.",
-        networks.boundaries,
-    ),
-    Kind(
-        "mistakes",
-        "The winner's mistakes",
-        "On the test rows, or on the validation rows where there are no test rows.",
-        networks.mistakes,
-    ),
-)
-
-
-def draw_section(section: Section, folder: Path, prefix: str) -> list[tuple[str, str, Path]]:
-    """The title, the caption and the PNG file of each figure that suits the section."""
-    drawn = []
+def draw(kind: str, section: Section, png: Path) -> bool:
+    """Whether the figure suits the section. It is saved as PNG for the page, and as SVG."""
     with matplotlib.rc_context(STYLE):
-        for kind in KINDS:
-            if (figure := kind.draw(section)) is not None:
-                path = folder / (re.sub(r"[^\w-]", "_", prefix + kind.name) + ".png")
-                figure.savefig(path, dpi=DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
-                figure.set_layout_engine(
-                    "none"
-                )  # laying it out again would take as long as drawing
-                figure.savefig(path.with_suffix(".pdf"))
-                drawn.append((kind.title, kind.caption, path))
-    return drawn
+        if (figure := DRAWINGS[kind](section)) is None:
+            return False
+        # Laid out once: `savefig` would do it for each format, and draw twice each time.
+        backend_agg.FigureCanvasAgg(figure)
+        figure.set_dpi(DOTS_PER_INCH)
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)
+        figure.savefig(png, dpi=DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
+        figure.savefig(png.with_suffix(".svg"))
+    return True
+
+
+def _serve() -> None:
+    gc.freeze()
+    gc.set_threshold(100_000)
+    while sys.stdin.buffer.peek():
+        answer: object
+        try:
+            answer = draw(*pickle.load(sys.stdin.buffer))
+        except Exception as error:  # for the parent to raise
+            answer = error
+        pickle.dump(answer, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -17,7 +17,8 @@ STYLE: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
     "legend.frameon": False,
     "lines.linewidth": 1.6,
-    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "figure.constrained_layout.use": False,
+    "figure.autolayout": False,
     "text.parse_math": False,  # a user's $ is a dollar
     "text.usetex": False,
 }

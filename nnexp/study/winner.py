@@ -9,10 +9,10 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.data.preparing import prepare
 from nnexp.data.splitting import draw_split, final_split
+from nnexp.study.evidence import SURE, corrected_error, sampling_error
 from nnexp.study.repeats import fit
 from nnexp.study.results import Entry, Result, Winner
 from nnexp.study.trial import Trial
-from nnexp.study.evidence import SURE, corrected_error, sampling_error
 
 RESIDUALS_KEPT = 2000
 

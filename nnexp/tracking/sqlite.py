@@ -2,14 +2,17 @@
 
 import atexit
 import os
+import shutil
 import sqlite3
-import tempfile
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from mlflow import MlflowClient
+import mlflow
+from platformdirs import user_cache_path
 from sqlalchemy import Engine, event
 
 from nnexp.tracking.location import sqlite_uri
@@ -31,7 +34,7 @@ def get_ready(file: Path) -> None:
         _create(file)
     with closing(sqlite3.connect(file, timeout=20)) as database:
         if database.execute("PRAGMA journal_mode").fetchone() == ("wal",):
-            _sync_modes[file] = "NORMAL"  # with a write-ahead log, this cannot corrupt the file
+            _sync_modes[file] = "NORMAL"  # safe with the write-ahead log, which lets the UI read on
             atexit.register(_checkpoint, file)
         _follow_move(database, file.parent / ARTIFACTS)
 
@@ -48,26 +51,40 @@ def new_artifact_folder(file: Path) -> str:
 
 
 def _create(file: Path) -> None:
-    """Built aside and linked into place, since processes that migrate one file at once break it."""
+    """Copied from an empty store that is kept for the purpose, as migrating one takes a second."""
+    template = user_cache_path("nnexp") / f"empty-mlflow-{mlflow.__version__}.db"
+    try:
+        if not template.exists():
+            _place(template, _build)
+        _place(file, lambda draft: shutil.copyfile(template, draft))
+    except OSError:  # no cache can be written
+        _place(file, _build)
+
+
+def _place(file: Path, write: Callable[[Path], object]) -> None:
+    """Written aside and linked into place, since processes that migrate one file break it."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        dir=file.parent, prefix=".nnexp-", ignore_cleanup_errors=True
-    ) as aside:
-        draft, whole = Path(aside, "draft.db"), Path(aside, "whole.db")
-        _sync_modes[draft] = "OFF"  # or each of its many migrations waits for the disk
-        MlflowClient(sqlite_uri(draft)).search_experiments()
-        with closing(sqlite3.connect(draft)) as source, closing(sqlite3.connect(whole)) as copy:
-            source.backup(copy)
-            copy.execute("PRAGMA journal_mode=WAL")  # lets the UI read while a sweep writes
+    with TemporaryDirectory(".nnexp", ".", file.parent, ignore_cleanup_errors=True) as aside:
+        write(draft := Path(aside, "store.db"))
         try:
-            os.link(whole, file)
+            os.link(draft, file)
         except OSError:  # another process was first, or this file system has no links
             if not file.exists():
-                whole.rename(file)
+                draft.rename(file)
+
+
+def _build(file: Path) -> None:
+    migrated = file.resolve().with_name("migrated.db")
+    _sync_modes[migrated] = "OFF"  # or each of its many migrations waits for the disk
+    mlflow.MlflowClient(sqlite_uri(migrated)).search_experiments()
+    with closing(sqlite3.connect(migrated)) as source, closing(sqlite3.connect(file)) as copy:
+        source.backup(copy)
+        # MLflow's default experiment names this folder. It is made anew wherever the copy opens.
+        copy.executescript("DELETE FROM experiments; PRAGMA journal_mode=WAL")
 
 
 def _follow_move(database: sqlite3.Connection, artifacts: Path) -> None:
-    """MLflow stores absolute paths and has no call to change them, so this alone edits its tables."""
+    """MLflow stores absolute paths and has no call to change them, so this edits its tables."""
     locations = []
     with suppress(sqlite3.OperationalError):  # an empty file, which MLflow will fill
         query = "SELECT artifact_location FROM experiments WHERE artifact_location LIKE ?"

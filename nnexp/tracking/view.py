@@ -48,11 +48,11 @@ def _state(sweep_id: str, keys: list[str], score_names: list[str]) -> dict[str, 
     # Beside charts, MLflow's list of runs shows only their names, so the table is a chart too.
     sections = [
         (
-            "Training (solid) against validation (dashed)",
+            "Training and validation (dashed)",
             340,
             [*map(_curves, ["loss", *score_names])],
         ),
-        ("Score against network size", 260, [_against_size("train"), _against_size("val")]),
+        ("Score against network size", 300, [_against_size("train"), _against_size("val")]),
         ("Swept keys, verdicts and scores", 800, [_table()]),
     ]
     return {
@@ -116,7 +116,7 @@ def _against_size(side: str) -> dict[str, Any]:
 def _table() -> dict[str, Any]:
     return {
         "type": "DIFFERENCE",
-        "chartName": "What differs between the runs",
+        "chartName": "Runs",
         "compareGroups": ["Parameters", "Tags", "Model metrics"],
         "showDifferencesOnly": True,
         "showChangeFromBaseline": False,
