@@ -194,7 +194,7 @@ class NeuralNetwork:
 
     def for_engine(self, examples: Examples) -> tuple[Net, Activate]:
         ends, unit_starts, sizes = layout(self.sizes, takes_sparse := is_sparse(examples))
-        parameters = np.require(self.parameters, requirements="CAW")
+        parameters = np.require(self.parameters, requirements=("C", "A", "W"))
         if parameters.shape != (ends[-1],):  # compiled code trusts the sizes
             raise InputError(f"Sizes {self.sizes} take {ends[-1]} parameters, in one flat array.")
         net = Net(parameters, ends, unit_starts, sizes, HEADS[self.output, self.loss], takes_sparse)

@@ -48,7 +48,7 @@ def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) 
         entry = sweep.entries[position]
         tags = {"nnexp.position": str(position), "mlflow.runColor": colour}
         store.annotate(
-            entry.run_id, recorder.label(entry).tags() | tags | _tags(verdicts[entry.run_id])
+            entry.run_id, recorder.label(entry).tags() | tags | _tags(entry, verdicts[entry.run_id])
         )
     for entry, pipeline in zip(new, pipelines, strict=True):
         if entry.winner:
@@ -70,9 +70,16 @@ def _dethrone_others(recorder: Recorder, chosen: set[str]) -> None:
                 recorder.store.retire(StoredRun(entry.run_id, "FINISHED", {}))
 
 
-def _tags(verdict: Verdict) -> dict[str, str]:
+def _tags(entry: Entry, verdict: Verdict) -> dict[str, str]:
     # As an indented block, a user's file name in the text cannot become Markdown.
     lines = [verdict.reason, verdict.remark, f"Next: {verdict.next_command}"]
     body = "\n".join("    " + " ".join(line.split()) for line in lines if line)
     cause = {"cause": verdict.cause} if verdict.cause else {}
-    return {"verdict": verdict.label, "mlflow.note.content": f"**{verdict}**\n\n{body}", **cause}
+    # MLflow's comparison hides a tag that all runs share, as they often do their verdict.
+    answer = f"{verdict.label}, {entry.result.average('val_score'):.4f}" + " ★" * bool(entry.winner)
+    return {
+        "answer": answer.replace(", nan", ""),
+        "verdict": verdict.label,
+        "mlflow.note.content": f"**{verdict}**\n\n{body}",
+        **cause,
+    }

@@ -14,20 +14,20 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep, Override, OverrideType, RangeSweep
-from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from nnexp.checks import InputError, check_flag, check_whole, hint, require
+from nnexp.checks import InputError, check_flag, check_whole, require
 from nnexp.cli import configs
 from nnexp.cli.arguments import Arguments
+from nnexp.cli.mistakes import explain
 from nnexp.tracking.location import Location, redact
 
 MOST_CONFIGURATIONS = 20_000
 RUN_KEYS = ("n_jobs", "resume", "dry_run", "tracking")  # the same for a whole sweep
 HYDRA_MACHINERY = re.compile(r"[+~]*hydra/(launcher|sweeper)=")
-COMMON_MISTAKES = {"depth": "hidden", "layers": "hidden", "lr": "learning_rate", "alpha": "l2"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +84,8 @@ def compose_one(arguments: Arguments) -> DictConfig:
 
 def job_of(config: DictConfig, keys: list[str], groups: Any) -> Job:
     """`groups` are the config groups' chosen options."""
-    values: Any = {key: config[key] for key in config if key != "hydra"}
-    values = {
-        key: OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
-        if OmegaConf.is_config(value)
-        else value
-        for key, value in values.items()
-    }
+    own = _without_hydra(config) if "hydra" in config else config
+    values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
     if isinstance(tracking := values.get("tracking"), dict) and tracking.get("uri"):
         tracking["uri"] = redact(str(tracking["uri"]))
 
@@ -101,6 +96,10 @@ def job_of(config: DictConfig, keys: list[str], groups: Any) -> Job:
         return groups.get(key, found)
 
     return Job(values, {key: value_of(key) for key in keys})
+
+
+def _without_hydra(config: DictConfig) -> DictConfig:
+    return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
 
 
 class _Composer:
@@ -127,11 +126,10 @@ class _Composer:
     def job(self, overrides: list[str], keys: list[str], number: int) -> Job:
         plain = {line: each for line in overrides if self._is_plain(each := self._parsed(line))}
         shared = self._composed(tuple(line for line in overrides if line not in plain))
-        config = OmegaConf.masked_copy(shared, [str(key) for key in shared if key != "hydra"])
+        config = _without_hydra(shared)
         OmegaConf.set_struct(config, True)
-        if "${hydra:" in str(config) + "".join(overrides) or any(
-            line[0] in "+~" for line in overrides
-        ):
+        changes_keys = any(line[0] in "+~" for line in overrides)
+        if changes_keys or "${hydra:" in str([config, overrides]):
             config = self.compose([*overrides, f"hydra.job.num={number}"])
         else:
             for each in plain.values():
@@ -151,32 +149,7 @@ def _composer(arguments: Arguments) -> Iterator[_Composer]:
         with hydra.initialize(version_base="1.3", job_name="nnexp"):
             yield _Composer(arguments.config_name)
     except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(_explain(error, arguments)) from error
-
-
-def _explain(error: Exception, arguments: Arguments) -> str:
-    text = str(error)
-    if isinstance(error, MissingConfigException) and error.options:
-        group, _, name = str(error.missing_cfg_file).rpartition("/")
-        return f"{group} must be one of {', '.join(error.options)}; got {name!r}.{hint(name, error.options)}"
-    if isinstance(error, OverrideParseException):
-        return f"Cannot understand {error.override}: {text.splitlines()[0]}. Text may need inner quotes: \"key='text'\"."
-    if found := re.search(r"Could not override '(.+?)'|full_key: (\S+)", text):
-        if "Could not override" in text or "not in struct" in text:
-            return unknown_key(found[1] or found[2])
-    return " ".join(text.splitlines()[:2])
-
-
-def unknown_key(key: str) -> str:
-    if key.startswith("dataset."):
-        file_keys = ", ".join(list(configs.default_values("file")["dataset"])[1:])
-        return (
-            f"{key} is not a key of this data set. Generated sets take n_samples and noise; "
-            f"dataset=file takes {file_keys}."
-        )
-    known = [*configs.default_values("digits"), "experiment", "tracking.uri", "tracking.experiment"]
-    known.remove("tracking")
-    return f"{key} is not a key.{hint(COMMON_MISTAKES.get(key, key), known)}\nThe keys are {', '.join(known)}."
+        raise InputError(explain(error)) from error
 
 
 def _count(override: Override) -> int:
@@ -201,7 +174,7 @@ def _check_sweeps(overrides: list[Override], is_multirun: bool, is_grid: bool) -
         key = each.key_or_group
         if not is_multirun:
             raise InputError(
-                f"{each.input_line} is a sweep, so add -m. For a list, use brackets: hidden=[64,32]."
+                f"{each.input_line} is a sweep, so add -m. A list has brackets: hidden=[64,32]."
             )
         if re.split(r"[./]", key)[0] in (*RUN_KEYS, "experiment", "hydra"):
             raise InputError(f"{key} cannot be swept: it holds for the whole command.")

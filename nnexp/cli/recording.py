@@ -40,6 +40,8 @@ class Recorder:
                     )
                 else:
                     missing.append(trial)
+        n_done = len(trials) - len(missing)
+        terminal.say(f"Resuming: {n_done:,} of {len(trials):,} configurations are done.")
         return missing
 
     def open_view(self, trials: list[Trial]) -> None:

@@ -1,25 +1,25 @@
 """One command's way from checked trials to an answer."""
 
 import time
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from joblib import cpu_count
-from omegaconf import OmegaConf
 
 from nnexp.cli import interruption, launching
 from nnexp.cli.arguments import Arguments
+from nnexp.cli.output import new_output_folder, save_config
 from nnexp.cli.planning import Plan
 from nnexp.cli.trials import trial_of
 from nnexp.report import terminal
 from nnexp.report.painters import Painters
 from nnexp.study.results import Sweep
 from nnexp.study.running import Runner
-from nnexp.study.trial import Trial
-from nnexp.tracking.location import StoreError
+from nnexp.tracking.location import NothingStoredError, StoreError
 
 if TYPE_CHECKING:  # MLflow is imported late, while the first networks train
     from nnexp.cli.recording import Recorder
@@ -38,104 +38,67 @@ class Session:
         for notes in dict.fromkeys(trial.dataset.notes for trial in self.trials):
             terminal.say(*notes)
         if self.plan.base.dry_run:
-            return self._list_trials()
-        try:
-            recorder = self._train_with_hydra() if self.plan.needs_hydra else self._train_here()
-            return self._conclude(recorder, painters)
-        except StoreError as error:
-            if not hasattr(self, "output"):  # nothing had started
-                raise
-            raise StoreError(f"{error}\n{self.arguments.how_to_resume()}") from None
-
-    def _train_here(self) -> "Recorder":
+            self._list_trials()
+            return 0
         with ExitStack() as stack:
             runner = None
-            if not self.plan.base.resume:  # training need not wait for the store to open
+            if not (self.plan.base.resume or self.plan.needs_hydra):  # need not wait for the store
                 runner = stack.enter_context(Runner(self.trials, self.n_jobs))
-            recorder, missing = self._begin()
-            runner = runner or stack.enter_context(Runner(missing, self.n_jobs))
-            self._write_hydra_files()
-            interruption.before_stopping(
-                self.arguments.how_to_resume(), partial(recorder.record_ready, runner)
-            )
-            with terminal.progress_bar(runner.n_fits) as bar:
-                recorder.record_all(runner, lambda: bar.update(runner.n_fits_done - bar.n))
-        order = {trial.fingerprint: at for at, trial in enumerate(self.trials)}
-        recorder.sweep.entries.sort(key=lambda entry: order[entry.result.fingerprint])
-        return recorder
+            from nnexp.cli.conclusion import conclude
 
-    def _train_with_hydra(self) -> "Recorder":
-        recorder, _ = self._begin()
-        interruption.before_stopping(
-            self.arguments.how_to_resume(), partial(launching.abandon, recorder)
-        )
-        launching.launch(self.arguments, self.plan, self.trials, recorder, self.output, self.n_jobs)
-        return recorder
+            recorder = self._open_store()
+            output = new_output_folder(self.plan, self.folder)
+            try:
+                missing = recorder.resume(self.trials) if self.plan.base.resume else self.trials
+                recorder.open_view(self.trials)
+                if self.plan.needs_hydra:
+                    self._on_signal(partial(launching.abandon, recorder))
+                    launching.launch(
+                        self.arguments, self.plan, self.trials, recorder, output, self.n_jobs
+                    )
+                else:
+                    save_config(self.plan, self.arguments, output)
+                    self._train(
+                        runner or stack.enter_context(Runner(missing, self.n_jobs)), recorder
+                    )
+                conclude(recorder, output, painters, self.n_jobs)
+            except StoreError as error:
+                raise StoreError(f"{error}\n{self.arguments.how_to_resume()}") from None
+        return 1 if recorder.sweep.failures else 0
 
-    def _begin(self) -> tuple["Recorder", list[Trial]]:
-        """Open the store and the output folder. Returns the trials that are still to train."""
+    def _open_store(self) -> "Recorder":
         from nnexp.cli.recording import Recorder
         from nnexp.tracking.store import Store
 
-        sweep = Sweep(
-            f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:4]}", self.arguments.command()
-        )
         with interruption.deferred():
             store = Store(self.plan.location, create=True)
-        recorder = Recorder(store, sweep, self.folder)
-        self.output = self._new_output_folder()
-        missing = recorder.resume(self.trials) if self.plan.base.resume else self.trials
-        if self.plan.base.resume:
-            terminal.say(
-                f"Resuming: {len(self.trials) - len(missing)} of {len(self.trials)} configurations are done."
-            )
-        recorder.open_view(self.trials)
-        return recorder, missing
+        sweep_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:4]}"
+        return Recorder(store, Sweep(sweep_id, self.arguments.command()), self.folder)
 
-    def _conclude(self, recorder: "Recorder", painters: Painters) -> int:
-        from nnexp.cli.conclusion import conclude
+    def _train(self, runner: Runner, recorder: "Recorder") -> None:
+        self._on_signal(partial(recorder.record_ready, runner))
+        with terminal.progress_bar(runner.n_fits) as bar:
+            recorder.record_all(runner, lambda: bar.update(runner.n_fits_done - bar.n))
+        order = {trial.fingerprint: at for at, trial in enumerate(self.trials)}
+        recorder.sweep.entries.sort(key=lambda entry: order[entry.result.fingerprint])
 
-        conclude(recorder, self.output, painters, self.n_jobs)
-        return 1 if recorder.sweep.failures else 0
+    def _on_signal(self, tidy: Callable[[], object]) -> None:
+        interruption.before_stopping(self.arguments.how_to_resume(), tidy)
 
-    def _list_trials(self) -> int:
-        done: set[str] = set()
-        file = self.plan.location.file
-        if self.plan.base.resume and (file is None or file.exists()):
-            from nnexp.tracking.store import Store
-
-            runs = Store(self.plan.location).runs()
-            done = {run.fingerprint for run in runs if run.status == "FINISHED"}
-        missing = [trial for trial in self.trials if trial.fingerprint not in done]
+    def _list_trials(self) -> None:
         if not self.plan.is_grid:
             terminal.say(f"The sweeper would choose values of {', '.join(self.trials[0].swept)}.")
-            return 0
-        terminal.say(*(trial.name for trial in missing))
+            return
+        done: set[str] = set()
+        location = self.plan.location
+        if self.plan.base.resume:
+            from nnexp.tracking.store import Store
+
+            with suppress(NothingStoredError):
+                done = {r.fingerprint for r in Store(location).runs() if r.status == "FINISHED"}
+        missing = [trial for trial in self.trials if trial.fingerprint not in done]
         n_fits = sum(trial.data.repeats for trial in missing)
         terminal.say(
-            f"Would train {len(missing):,} configurations ({n_fits:,} fits) into {self.plan.location}."
+            *(trial.name for trial in missing),
+            f"Would train {len(missing):,} configurations ({n_fits:,} fits) into {location}.",
         )
-        return 0
-
-    def _new_output_folder(self) -> Path:
-        """Hydra's folder. One named for the time is made unique, as two commands may share a second."""
-        settings = self.plan.base.hydra.sweep if self.plan.is_multirun else self.plan.base.hydra.run
-        is_timed = "${now:" in str(settings)
-        first = folder = self.folder / settings.dir
-        while True:
-            try:
-                folder.mkdir(parents=True, exist_ok=not is_timed)
-            except FileExistsError:
-                if not is_timed:
-                    raise
-                folder = first.with_name(f"{first.name}-{uuid4().hex[:4]}")
-            else:
-                return folder
-
-    def _write_hydra_files(self) -> None:
-        """The record of a command that Hydra would leave, had it launched the jobs itself."""
-        config = self.plan.base.copy()
-        OmegaConf.set_readonly(config.hydra, False)
-        config.hydra.overrides.task = self.arguments.overrides
-        name = "multirun.yaml" if self.plan.is_multirun else "config.yaml"
-        OmegaConf.save(config, self.output / name)

@@ -9,7 +9,8 @@ from nnexp.checks import InputError, check_choice
 from nnexp.cli.arguments import quoted
 from nnexp.cli.configs import default_values
 from nnexp.cli.files import CONF
-from nnexp.cli.planning import Job, unknown_key
+from nnexp.cli.mistakes import unknown_key
+from nnexp.cli.planning import Job
 from nnexp.study.results import as_typed
 from nnexp.study.trial import Trial
 

@@ -69,7 +69,7 @@ def identity(z: Real) -> tuple[Real, Real]:
 ACTIVATIONS = {g.__name__: g for g in (sigmoid, tanh, relu, leaky_relu, elu, silu, identity)}
 
 
-class _FunctionPointer(types.WrapperAddressProtocol):
+class _FunctionPointer(types.WrapperAddressProtocol):  # type: ignore[misc]
     """A compiled loop, passed by address so that one compiled engine serves every activation."""
 
     def __init__(self, compiled: CFunc, signature: Any) -> None:
@@ -109,7 +109,7 @@ def compile_activation(activation: Activation, dtype: np.dtype[Any]) -> Activate
             "activation: Numba cannot compile this function and derivative. Each must take one "
             "number and return one, using only arithmetic, `math` and NumPy."
         ) from error
-    return _FunctionPointer(compiled, signature)  # type: ignore[return-value]
+    return _FunctionPointer(compiled, signature)
 
 
 def _join(*pair: Callable[[Any], Any]) -> Callable[[Real], tuple[Real, Real]]:

@@ -18,7 +18,7 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-IS_COMPILED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+IS_COMPILED = not numba.config.DISABLE_JIT
 SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()[:12]
@@ -65,7 +65,7 @@ def cache_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
         compiled.enable_caching()
 
 
-class _CompilationNotice(event.Listener):
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause, once, when an entry point is not in the cache."""
 
     is_given = False

@@ -1,9 +1,10 @@
-"""Three things that Numba has no words for, spelled in LLVM's. None of the mathematics is here.
+"""Three things that Numba has no words for, spelled in LLVM's. No network is in sight here.
 
 Each function's Python body says what it does, and is what runs without compilation.
 """
 
 import platform
+from functools import partial
 from typing import Any
 
 import numba
@@ -27,7 +28,7 @@ def _reshaped(array, shape):  # type: ignore[no-untyped-def]
     return lambda array, shape: numba.carray(_data_pointer(array), shape)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _data_pointer(_typing: Any, array: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return context.make_array(array)(context, builder, arguments[0]).data
@@ -46,30 +47,30 @@ def tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
 
 @overload(tiled_dot, jit_options={"_nrt": True})
 def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
-    widest = 512 // out.dtype.bitwidth
+    widest = 512 // out.dtype.bitwidth  # eight registers of sums keep the multipliers busy
+    half = widest // 2
 
     def by_width(a, b, out):  # type: ignore[no-untyped-def]
         if out.shape[1] >= widest:
             _fill_tiles(a, b, out, 4, widest)
-        elif out.shape[1] >= widest // 2:
+        elif out.shape[1] >= half:
             _fill_tiles(a, b, out, 8, half)
         elif out.shape[1] >= 2:
             _fill_tiles(a, b, out, 8, 2)
         else:
             _fill_tiles(a, b, out, 8, 1)
 
-    half = widest // 2
     return by_width
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any, height: Any, width: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        matrices = (
+        left, right, product = (
             _Matrix(context, builder, kind, value)
             for kind, value in zip(signature.args[:3], arguments, strict=False)
         )
-        _emit_tiles(builder, *matrices, height=height.literal_value, width=width.literal_value)
+        _emit_tiles(builder, left, right, product, height.literal_value, width.literal_value)
 
     return types.void(a, b, out, height, width), generate
 
@@ -81,7 +82,10 @@ class _Matrix:
         array = context.make_array(kind)(context, builder, value)
         self.shape = cgutils.unpack_tuple(builder, array.shape)
         self.real = context.get_value_type(kind.dtype)
-        self.at = lambda *index: cgutils.get_item_pointer(context, builder, kind, array, index)
+        self._pointer_to = partial(cgutils.get_item_pointer, context, builder, kind, array)
+
+    def at(self, row: Any, column: Any) -> Any:
+        return self._pointer_to([row, column])
 
 
 def _emit_tiles(
@@ -128,7 +132,7 @@ def _swap_float_mode(mode):  # type: ignore[no-untyped-def]
     return lambda mode: mode
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _swap_mxcsr(_typing: Any, _mode: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         old = cgutils.alloca_once(builder, INT32)

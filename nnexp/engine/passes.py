@@ -135,7 +135,7 @@ def full_gradients(
 ) -> float:
     """`compute_gradients` for all the rows, without dropout."""
     rows = work.positions[: examples.n_rows]
-    return compute_gradients(net, activate, examples, rows, work, l2, 0.0, np.int64(0))
+    return compute_gradients(net, activate, examples, rows, work, l2, 0.0, 0)
 
 
 @entry_point

@@ -1,6 +1,6 @@
 """The first layer's two products for sparse inputs, which visit only the values that are stored."""
 
-from nnexp.engine.compilation import Floats, Integers, inlined, kernel
+from nnexp.engine.compilation import Floats, Integers, Real, inlined, kernel
 from nnexp.engine.examples import Examples
 from nnexp.engine.matrices import fill, flat, transposed
 from nnexp.engine.native import reshaped
@@ -39,7 +39,7 @@ def sparse_gradient(
 
 
 @inlined
-def _add_scaled(totals: Floats, to: int, factor: float, values: Floats, source: int) -> None:
+def _add_scaled(totals: Floats, to: int, factor: Real, values: Floats, source: int) -> None:
     """totals[to] += factor * values[source]"""
     for k in range(totals.shape[1]):
         totals[to, k] += factor * values[source, k]

@@ -49,6 +49,7 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
     _losses: ClassVar[tuple[str, ...]]
 
     network_: NeuralNetwork
+    _seed: int
 
     @abstractmethod
     def _read_target(self, y: NDArray[Any]) -> NDArray[Any]:
@@ -81,7 +82,7 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
         """Check the settings and the training data, and forget the last fit unless it goes on."""
         self.check_settings()
         if not resumes:
-            vars(self).pop("network_", None)
+            self.__dict__.pop("network_", None)
         return self._read(X, y, self.network_.parameters.dtype if resumes else None)
 
     def _read(self, X: Any, y: Any, dtype: Any) -> tuple[Any, NDArray[Any]]:

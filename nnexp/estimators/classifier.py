@@ -106,7 +106,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
         z = self._logits(X)
         if self._is_multilabel:
             return (z > 0).astype(int)
-        return self.classes_[z.argmax(axis=1) if z.shape[1] > 1 else (z[:, 0] > 0).astype(int)]
+        return self.classes_[z.argmax(axis=1) if z.shape[1] > 1 else (z[:, 0] > 0).astype(int)]  # type: ignore[no-any-return]
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`. Unless there are several labels, a row sums to 1."""
@@ -193,7 +193,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
             return y.astype(np.float32)
         # A single output unit stands for the last class.
         unit_classes = np.arange(len(self.classes_))[-self._output_layer()[0] :]
-        return (self._codes(y)[:, None] == unit_classes).astype(np.float32)
+        return (self._codes(y)[:, None] == unit_classes).astype(np.float32)  # type: ignore[no-any-return]
 
     def _loss_weights(self, rows: Rows, train: Rows) -> Floats | None:
         if (given := self.class_weight) is None:

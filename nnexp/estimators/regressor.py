@@ -72,7 +72,7 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
             abs(self.target_offset_) < 1e3 * self.target_scale_
         ).all() and self.target_scale_.max() < 1e30:
             y = y.astype(X.dtype, copy=False)
-        return y[:, 0] if y.shape[1] == 1 else y  # type: ignore[no-any-return]
+        return y[:, 0] if y.shape[1] == 1 else y
 
     def _read_target(self, y: NDArray[Any]) -> NDArray[Any]:
         if y.dtype.kind not in "biuf":
@@ -103,7 +103,7 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
             raise InputError(
                 f"The target had {len(self.target_scale_)} columns; now it has {y.shape[1]}."
             )
-        return (y - self.target_offset_) / self.target_scale_
+        return (y - self.target_offset_) / self.target_scale_  # type: ignore[no-any-return]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

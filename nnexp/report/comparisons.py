@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from matplotlib.patches import Patch, Rectangle
 from nnexp.report import colours, wording
 from nnexp.report.display import SIDES
 from nnexp.report.sections import Section, is_quantity, position
-from nnexp.report.style import log_scale, panels, shorten
+from nnexp.report.style import SLANTED, log_scale, panels, shorten
 from nnexp.study.results import Entry, as_typed
 
 MOST_KEYS = 6
@@ -55,7 +56,7 @@ def _placed(entries: list[Entry], key: str) -> tuple[list[Entry], list[float]]:
     if is_quantity(entries, key):
         entries = sorted(entries, key=lambda entry: position(entry, key))
         places = [position(entry, key) for entry in entries]
-        # Zero has no place on a logarithmic axis, so values such as 0, 0.001, 0.1 are spaced evenly.
+        # Zero has no place on a logarithmic axis, so values like 0, 0.001, 0.1 are spaced evenly.
         if not (places[0] == 0 and _spans_decades([place for place in places if place])):
             return entries, places
     names = list(dict.fromkeys(as_typed(entry.swept[key]) for entry in entries))
@@ -65,7 +66,7 @@ def _placed(entries: list[Entry], key: str) -> tuple[list[Entry], list[float]]:
 def _spans_decades(places: Sequence[float]) -> bool:
     if len(places) < 3 or places[0] <= 0:
         return False
-    return places[-1] >= 8 * places[0] and np.median(places) < (places[0] + places[-1]) / 2.5
+    return places[-1] >= 8 * places[0] and median(places) < (places[0] + places[-1]) / 2.5
 
 
 def _name_axis(axes: Axes, key: str, entries: list[Entry], places: list[float], room: int) -> None:
@@ -81,11 +82,7 @@ def _name_axis(axes: Axes, key: str, entries: list[Entry], places: list[float], 
             for place in shown
         ]
         is_crowded = sum(len(name) + 1 for name in names) > 2.4 * room
-        axes.set_xticks(
-            shown,
-            names,
-            **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}),
-        )
+        axes.set_xticks(shown, names, **(SLANTED if is_crowded else {}))
     axes.margins(x=0.4 / max(len(ticks) - 1, 1) if len(ticks) < 8 else 0.05)
 
 
@@ -219,7 +216,7 @@ def bias_and_variance(section: Section) -> Figure | None:
     ]
     if not entries:
         return None
-    entries, places = _placed(entries, key) if key else (entries, [0])
+    entries, places = _placed(entries, key) if key else (entries, [0.0])
     figure, ((axes,),) = panels(1, 1, 3, widest=6)
     bias, variance = (
         np.array([e.result.measures["bias_variance"][part] for e in entries])

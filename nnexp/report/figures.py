@@ -42,10 +42,11 @@ def draw(kind: str, section: Section, png: Path) -> bool:
 def _serve() -> None:
     gc.freeze()
     gc.set_threshold(100_000)
-    while sys.stdin.buffer.peek():
+    while True:  # until the parent is gone, and reading fails
+        request = pickle.load(sys.stdin.buffer)
         answer: object
         try:
-            answer = draw(*pickle.load(sys.stdin.buffer))
+            answer = draw(*request)
         except Exception as error:  # for the parent to raise
             answer = error
         pickle.dump(answer, sys.stdout.buffer)

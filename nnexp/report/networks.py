@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from nnexp.report import colours, wording
 from nnexp.report.display import draw_curves
 from nnexp.report.sections import Section
-from nnexp.report.style import log_scale, panels, shorten
+from nnexp.report.style import SLANTED, log_scale, panels, shorten
 from nnexp.study.results import Entry
 
 MARKERS = "o^sDvP*X"
@@ -143,11 +143,7 @@ def _confusion(classes: list[object], counts: np.ndarray) -> Figure:
     axes.spines[:].set_visible(False)
     if len(classes) <= MOST_CLASSES_NAMED:
         names = [shorten(label, 16) for label in classes]
-        slant = (
-            {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-            if max(map(len, names)) > 4
-            else {}
-        )
+        slant = SLANTED if max(map(len, names)) > 4 else {}
         axes.set_xticks(range(len(names)), names, **slant)
         axes.set_yticks(range(len(names)), names)
         for row, column in np.argwhere(counts):

@@ -44,7 +44,7 @@ def about_winner(entry: Entry, sweep: Sweep) -> str:
     why = f", the smallest network level with the best of {n_rivals:,}" * (n_rivals > 1)
     size = f"{result.n_parameters:,} parameters{why}."
     if winner.test_score is None:
-        return f"{size} Validation {score_name(result)} {score(result, 'val_score')}; there are no test rows."
+        return f"{size} With your own validation rows, there is no test score."
     return (
         f"{size} Refitted on {winner.n_fitted:,} rows, its test {score_name(result)} is "
         f"{winner.test_score:.3f} on {result.data.n_test:,} rows."

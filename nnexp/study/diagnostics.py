@@ -19,7 +19,7 @@ BOUNDARY_POINTS = 200
 
 
 def gradient_sizes(estimator: BaseNetwork, prepared: Prepared) -> list[float]:
-    """The root mean square of each layer's weight gradient, at the weights that training began with."""
+    """The root mean square of each layer's weight gradient, before the first step."""
     trained = estimator.network_
     initial = NeuralNetwork.random(
         trained.sizes,

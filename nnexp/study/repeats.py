@@ -134,7 +134,7 @@ def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Res
 
 
 def _thinned(mean: Floats) -> Any:
-    """Positions on a long curve to keep: the early ones, the best, the last, and a spread between."""
+    """What to keep of a long curve: the early epochs, the best, the last, and some between."""
     length = len(mean)
     if length <= MOST_POINTS:
         return np.arange(length)

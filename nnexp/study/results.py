@@ -78,7 +78,8 @@ class Result:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Result":
-        return cls(**stored | {"data": DataFacts(**stored["data"])})
+        parts: dict[str, Any] = stored | {"data": DataFacts(**stored["data"])}
+        return cls(**parts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -104,7 +104,7 @@ class Runner:
     ) -> Repeat:
         try:
             return train_repeat(
-                trial, dataset, split.result(), repeat == 0, earlier and earlier.result()
+                trial, dataset, split.result(), repeat == 0, earlier.result() if earlier else None
             )
         finally:
             self.n_fits_done += 1

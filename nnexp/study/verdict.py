@@ -15,7 +15,7 @@ SMALL_DECLINE = 0.015
 
 def judge_sweep(sweep: Sweep) -> dict[str, Verdict]:
     """A verdict for each run id."""
-    verdicts = {}
+    verdicts: dict[str, Verdict] = {}
     for entries in sweep.by_setting():
         trained = {entry.name: entry.result for entry in entries if not entry.result.diverged_at}
         rivals = entries[0].result.data.references | {

@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from nnexp.tracking import sqlite
-from nnexp.tracking.location import Location, StoreError, redact
+from nnexp.tracking.location import Location, NothingStoredError, StoreError, redact
 
 FAULTS = (MlflowException, OSError, sqlite3.Error, sqlalchemy.exc.SQLAlchemyError)
 FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "4", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
@@ -35,7 +35,7 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
     """The client and the experiment's id."""
     file = location.file
     if file and not create and not file.exists():
-        raise StoreError(
+        raise NothingStoredError(
             f"There is no MLflow store at {file}. Run a sweep first, or set tracking.uri."
         )
     remedy = "Check tracking.uri" + (
@@ -58,7 +58,7 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
                     raise
             experiment = client.get_experiment_by_name(location.experiment)
     if experiment is None:
-        raise StoreError(
+        raise NothingStoredError(
             f"There is no experiment {location.experiment!r} at {location}. Run a sweep first, or "
             "set tracking.experiment."
         )

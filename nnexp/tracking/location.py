@@ -21,6 +21,10 @@ class StoreError(InputError):
     """The store cannot be read or written."""
 
 
+class NothingStoredError(StoreError):
+    """The store, or the experiment, does not exist yet."""
+
+
 def redact(text: str) -> str:
     """`text` with the credentials of any address in it starred out."""
     return QUERY_SECRET.sub(r"\1***", USER_INFO.sub("***@", text))

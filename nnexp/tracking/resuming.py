@@ -15,7 +15,7 @@ UNSAVED = "nnexp-unsaved"  # the folder where results wait while the store canno
 
 @dataclass(slots=True)
 class Earlier:
-    """The finished runs that match, by fingerprint; and the sweep to go on with, if there is one."""
+    """The finished runs that match, by fingerprint; and the sweep to go on with, if any."""
 
     finished: dict[str, StoredRun] = field(default_factory=dict)
     sweep_id: str | None = None

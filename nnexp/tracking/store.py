@@ -187,9 +187,7 @@ class Store:
     def sweep(self, sweep_id: str) -> Sweep:
         runs = list(self.runs(sweep=sweep_id))
         sweep = Sweep(sweep_id, runs[0].tags["nnexp.command"] if runs else "")
-        for run in sorted(
-            reversed(runs), key=lambda run: float(run.tags.get("nnexp.position", "inf"))
-        ):
+        for run in sorted(runs[::-1], key=lambda run: float(run.tags.get("nnexp.position", "inf"))):
             if run.status == "FINISHED":
                 sweep.entries.append(self.entry(run))
             elif run.status == "FAILED":

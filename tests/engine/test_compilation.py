@@ -15,7 +15,8 @@ import numpy as np
 from sklearn.datasets import load_iris
 from nnexp import NeuralNetworkClassifier, NeuralNetworkRegressor
 X, y = load_iris(return_X_y=True)
-common = dict(hidden=2, width=5, epochs=2, dropout=0.2, l2=0.1, validation_fraction=0.2, random_state=0)
+common = dict(hidden=2, width=5, epochs=2, dropout=0.2, l2=0.1, validation_fraction=0.2)
+common["random_state"] = 0
 nets = [
     NeuralNetworkClassifier(activation="tanh", **common).fit(X, y),
     NeuralNetworkClassifier(activation="silu", optimizer="sgd", **common).fit(X, y == 1),

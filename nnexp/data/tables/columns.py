@@ -73,7 +73,8 @@ def choose_column(key: str, wanted: str | int, names: list[str]) -> str:
     if type(wanted) is int and -len(names) <= wanted < len(names):
         return names[wanted]
     raise InputError(
-        f"{key}: there is no column {wanted!r}.{hint(wanted, names)} The columns are {listing(names, 60)}."
+        f"{key}: there is no column {wanted!r}.{hint(wanted, names)} "
+        f"The columns are {listing(names, 60)}."
     )
 
 

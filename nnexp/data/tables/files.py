@@ -75,13 +75,21 @@ def _sheet_rows(path: Path, form: FileFormat) -> NumberedRows:
             names = book.sheet_names
             if form.sheet is None:
                 visible = (s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-                chosen = [s.name for s in visible if book.get_sheet_by_name(s.name).height]
+                chosen = [
+                    s.name
+                    for s in visible
+                    if book.get_sheet_by_name(s.name, load_merged_cells=False).height
+                ]
             else:
                 chosen = [name for name in names if name == str(form.sheet)]
                 chosen = chosen or [name for at, name in enumerate(names) if at == form.sheet]
             if len(chosen) > 1 or (form.sheet is not None and not chosen):
                 raise InputError(f"choose one of its sheets {names} with dataset.sheet.")
-            rows = book.get_sheet_by_name(chosen[0]).to_python(False) if chosen else []
+            rows = (
+                book.get_sheet_by_name(chosen[0], load_merged_cells=False).to_python(False)
+                if chosen
+                else []
+            )
     except (CalamineError, BadZipFile) as error:
         raise InputError(f"it is not a spreadsheet ({error}).") from error
     return ((number, [_as_typed(cell) for cell in row]) for number, row in enumerate(rows, 1))

@@ -57,7 +57,7 @@ def find_table(
     end = len(body) - _ends_in_totals(body.iloc[start:])
     cells = body.iloc[start:end]
     n_columns = width if header_at is None else int(widths[body.index[header_at]])
-    _check_widths(cells, widths, max(np.flatnonzero(names), default=width - 1) + 1, n_columns)
+    _check_widths(cells, widths, int(max(np.flatnonzero(names), default=width - 1)) + 1, n_columns)
 
     used = [at for at in cells if names[at] or filled[at].loc[cells.index].any()]
     cells = cells[used].set_axis(unique_names(names[at] for at in used), axis=1)
@@ -118,6 +118,7 @@ def _is_header(
 ) -> bool:
     """Each cell votes: for data if it is like the cells below it, and for a header if it is not."""
     row, below = sample.iloc[at], sample.iloc[at + 1 :]
+    below = below[(below != row).any(axis=1)]  # a header that is repeated is not data
     is_value = looks_like_number(row) | looks_like_date(row)
     present = ~is_missing(row)
     recurs = (below == row).any()
@@ -127,19 +128,13 @@ def _is_header(
     is_category = ~is_value_column & (below.nunique() <= len(below) / 2)
     like = present & ((is_value & is_value_column) | recurs)
     unlike = present & ~like & (is_value_column | is_category)
-    numbers = pd.to_numeric(row[is_value], errors="coerce")
-    steps = np.diff(numbers)
-    # Positions, years and wavelengths rise in even steps, as a row of measurements does not.
-    is_series = len(steps) > 0 and (steps > 0).all() and np.allclose(steps, steps[0])
-    if is_series and (
-        unlike.any()
-        or (len(steps) > 1 and not recurs.all() and numbers.iloc[0] == 0 and steps[0] == 1)
-    ):
+    numbers = pd.to_numeric(row[is_value], errors="coerce").to_numpy()
+    if not recurs[is_value].all() and _is_series(numbers) and (unlike.any() or numbers[0] == 0):
         return True
     if not like.any():
         return bool(unlike.any() or not is_value.any())
     has_word_for_number = (unlike & is_value_column).any()
-    if unlike.sum() * (4 if has_word_for_number else 1) < like.sum():
+    if unlike.sum() * (3 if has_word_for_number else 1) < like.sum():
         return False
     if unlike.sum() >= 3 * like.sum():
         return True
@@ -147,6 +142,14 @@ def _is_header(
         f"line {sample.index[at]} ({', '.join(row[:6])}) could be a header or a row of data. "
         "Say which with dataset.header=true or dataset.header=false."
     )
+
+
+def _is_series(numbers: np.ndarray) -> bool:
+    """Positions, years and wavelengths rise in even steps, as a row of measurements does not."""
+    steps = np.diff(numbers)
+    if len(steps) < 2:
+        return bool(len(steps) == 1 and steps[0] == 1)
+    return bool(steps[0] > 0 and np.allclose(steps, steps[0]))
 
 
 def _ends_in_totals(cells: pd.DataFrame) -> bool:

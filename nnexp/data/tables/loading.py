@@ -140,7 +140,7 @@ def _cleaner(kinds: dict[str, str], conventions: tuple[str | None, bool | None])
 def _check_enough(source: TableFile, y: pd.Series, n_given_val: int) -> None:
     if len(y) < FEWEST_ROWS:
         raise InputError(
-            f"{source.path} has too few rows: {len(y)} with a target, and a study needs {FEWEST_ROWS}."
+            f"{source.path} has too few rows: {len(y)} with a target, of {FEWEST_ROWS} needed."
         )
     if source.val_path is not None and not n_given_val:
         raise InputError(f"{source.val_path} has no rows with a target.")

@@ -115,7 +115,7 @@ def _to_plain(text: pd.Series, decimal: str | None) -> pd.Series:
     if decimal is None and (unsure := text[point & comma & text.str.contains(",")]).size:
         raise InputError(
             f"In column {text.name}, {unsure.iloc[0]} (line {unsure.index[0]}) could have a "
-            "decimal comma or a thousands comma. Set dataset.decimal=comma or dataset.decimal=point."
+            "decimal comma or a thousands comma. Set dataset.decimal=comma, or =point."
         )
     by_comma = comma if decimal == "comma" else comma & ~point
     plain = text.mask(point & ~by_comma, text.str.replace(",", ""))

@@ -1,0 +1,66 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from command import nnexp, runs_in
+
+LABELS = np.array(["=cmd|' /C calc'!A0", "Adélie"])
+LOAD_MODEL = """
+import sys, mlflow, pandas
+mlflow.set_tracking_uri("sqlite:///mlflow.db")
+model = mlflow.pyfunc.load_model(f"runs:/{sys.argv[1]}/model")
+print(*model.predict(pandas.read_csv("données (1).csv")) == "Adélie")
+"""
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("predict"), np.random.default_rng(0)
+    x, colour = rng.normal(size=300).round(3), rng.choice(["red", "blue"], 300)
+    is_adelie = (x > 0) ^ (colour == "red")
+    table = pd.DataFrame(
+        {"kind": LABELS[is_adelie * 1], "id": range(300), "x": x, "colour": colour}
+    )
+    table.to_csv(folder / "données (1).csv", index=False)
+    done = nnexp(
+        folder, "-m dataset=file 'dataset.path=données (1).csv' dataset.target=KIND hidden=0,1"
+    )
+    return folder, table, done.stdout
+
+
+def test_what_was_understood_comes_before_training(trained):
+    understood = trained[2].split("configuration")[0]
+    for phrase in (
+        "300 rows",
+        "Target kind: classification",
+        "Numbers (1): x",
+        "Categories (1): colour",
+        "id (an identifier)",
+    ):
+        assert phrase in understood
+
+
+def test_predict_matches_columns_by_name_and_writes_labels_as_text(trained):
+    folder, table, _ = trained
+    new = table[["colour", "id", "x"]].rename(columns=str.upper)
+    new.to_csv(folder / "a=b.csv", sep=";", decimal=",", index=False)
+    output = pd.read_csv(io.StringIO(nnexp(folder, "predict a=b.csv").stdout))
+    assert list(output) == ["kind", f"p({LABELS[0]})", "p(Adélie)"]
+    assert set(output.kind) == {f"'{LABELS[0]}", "Adélie"}
+    assert np.mean(output.kind.str.removeprefix("'") == table.kind) > 0.95
+    np.testing.assert_allclose(output.iloc[:, 1:].sum(axis=1), 1, atol=1e-6)
+
+    (winner,) = [run for run in runs_in(folder) if "winner" in run.data.tags]
+    command = [sys.executable, "-c", LOAD_MODEL, winner.info.run_id]
+    loaded = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+    assert loaded.split() == [str(flag) for flag in output.kind == "Adélie"]
+
+
+def test_predict_names_a_missing_column(trained):
+    folder, table, _ = trained
+    table[["id", "x"]].to_csv(folder / "short.csv", index=False)
+    done = nnexp(folder, "predict short.csv", exit_code=2)
+    assert (done.stdout, done.stderr) == ("", "nnexp: These columns are missing: colour.\n")

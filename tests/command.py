@@ -1,0 +1,103 @@
+"""The real command in a subprocess, and its store read back with MLflow's own client."""
+
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+from mlflow import MlflowClient
+
+QUICK = "dataset=iris epochs=5 repeats=2"
+
+
+def words(command):
+    return [sys.executable, "-m", "nnexp", *shlex.split(command)]
+
+
+def nnexp(folder, command, *, exit_code=0, **environment):
+    done = subprocess.run(
+        words(command),
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+    )
+    assert done.returncode == exit_code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+@contextmanager
+def started(folder, arguments):
+    """A process that is gone, with its children, when the block ends."""
+    process = subprocess.Popen(
+        arguments, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    try:
+        yield process
+    finally:
+        kill_family(process)
+        process.communicate()
+
+
+def kill_family(process):
+    with suppress(psutil.Error):
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+    process.kill()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def client_of(where):
+    return MlflowClient(where if isinstance(where, str) else f"sqlite:///{where}/mlflow.db")
+
+
+def runs_in(where, status=None):
+    """nnexp's runs in a folder's store, or at an address, sorted by name."""
+    if not isinstance(where, str) and not (where / "mlflow.db").exists():
+        return []
+    client = client_of(where)
+    experiment = client.get_experiment_by_name("nnexp")
+    runs = client.search_runs([experiment.experiment_id]) if experiment else []
+    runs = [run for run in runs if status in (None, run.info.status)]
+    return sorted(runs, key=lambda run: (run.info.run_name, run.info.start_time))
+
+
+def findings(runs):
+    """All that two equal sweeps must share."""
+    tags = ("verdict", "cause", "winner")
+    return [(run.info.run_name, run.data.metrics, *map(run.data.tags.get, tags)) for run in runs]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def mlflow_server(folder, port):
+    options = f"--port {port} --workers 1 --backend-store-uri sqlite:///server.db".split()
+    with started(
+        folder,
+        [sys.executable, "-m", "mlflow", "server", "--uvicorn-opts=--no-access-log", *options],
+    ) as process:
+        wait_for(lambda: is_listening(port))
+        client_of(f"http://127.0.0.1:{port}").search_experiments()
+        yield process

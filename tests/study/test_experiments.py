@@ -1,0 +1,46 @@
+"""Each ready-made study runs, and shows the effect that its page claims."""
+
+from pathlib import Path
+
+import pytest
+from studies import run, verdicts_of
+
+NAMES = sorted(path.stem for path in Path(__file__).parents[2].glob("experiments/*.yaml"))
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "search"])
+def test_runs_small(name, here):
+    Path("t.csv").write_text("\n".join(f"{n / 7},{n % 2}" for n in range(40)))
+    sweep = run(
+        f"experiment={name} repeats=2 epochs=2,3" + " dataset.path=t.csv" * (name == "textbook")
+    )
+    assert len(sweep.entries) > 1
+    assert all(entry.result.epochs[-1] == entry.swept["epochs"] for entry in sweep.entries)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("regimes", ["underfit", "good", "overfit"]), ("xor", ["underfit", "good"])],
+)
+def test_verdicts(name, expected):
+    assert [verdict.label for verdict in verdicts_of(f"experiment={name}")] == expected
+
+
+def test_gradients_vanish_under_sigmoid_only():
+    entries = run("experiment=vanishing_gradients hidden=8 epochs=1").entries
+    sigmoid, relu = (entry.result.measures["gradients"] for entry in entries)
+    assert sigmoid[0] < 1e-4 * sigmoid[-1]
+    assert relu[0] > 0.1 * relu[-1]
+
+
+def test_width_trades_bias_for_variance():
+    entries = run("experiment=bias_variance width=1,16").entries
+    narrow, wide = (entry.result.measures["bias_variance"] for entry in entries)
+    assert wide["bias"] < narrow["bias"]
+    assert wide["variance"] > 3 * narrow["variance"]
+
+
+def test_error_descends_twice():
+    entries = run("experiment=double_descent width=1,8,64").entries
+    small, threshold, large = (entry.result.average("val_loss") for entry in entries)
+    assert threshold > 1.5 * max(small, large)

@@ -1,0 +1,116 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from studies import run, trials_of
+
+from nnexp import NeuralNetworkClassifier
+from nnexp.data.splitting import draw_split, rows_for_test
+from nnexp.study import trial as trial_module
+from nnexp.study import winner
+from nnexp.study.results import Entry
+from nnexp.study.running import Runner
+
+
+def numbers(sweep):
+    return [(e.result.mean, e.result.final, e.result.data.references) for e in sweep.entries]
+
+
+def test_a_sweep_gives_what_a_pipeline_gives():
+    (entry,), (trial,) = run("dataset=wine epochs=20").entries, trials_of("dataset=wine epochs=20")
+    X, y = trial.dataset.X, trial.dataset.y
+    for repeat, score in enumerate(entry.result.final["val_score"]):
+        split = draw_split(trial.dataset, trial.data, repeat)
+        net = NeuralNetworkClassifier(epochs=20, random_state=split.seed)
+        pipeline = make_pipeline(StandardScaler(), net).fit(
+            np.float32(X[split.train]), y[split.train]
+        )
+        assert score == pytest.approx(pipeline.score(X[split.val], y[split.val]))
+    assert entry.result.n_parameters == net.network_.parameters.size
+
+
+def test_numbers_do_not_depend_on_n_jobs():
+    command = "-m dataset=wine,diabetes width=4,300 epochs=5 dropout=0.1"
+    assert numbers(run(command, n_jobs=1)) == numbers(run(command, n_jobs=4))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["dropout=0.2", "schedule=adaptive", "schedule=cosine", "patience=2", "optimizer=lbfgs"],
+)
+def test_shared_fits_give_the_numbers_of_separate_ones(setting):
+    together = run(f"-m dataset=iris {setting} hidden=0,1 epochs=30,3 width=2,5")
+    for entry, shared in zip(together.entries, numbers(together), strict=True):
+        assert numbers(run(f"dataset=iris {setting} {entry.name}")) == [shared]
+
+
+def test_long_curves_are_thinned_but_the_table_keeps_all():
+    with Runner(trials_of("dataset=iris hidden=2 epochs=1500"), 2) as runner:
+        (outcome,) = runner.outcomes()
+    mean = pd.read_csv(io.StringIO(outcome.curves_csv)).groupby("epoch").val_loss.mean()
+    epochs = outcome.result.epochs
+    assert len(mean) == 1500
+    assert len(epochs) <= 300
+    assert {*range(1, 21), mean.idxmin(), 1500} <= set(epochs)
+    np.testing.assert_allclose(outcome.result.mean["val_loss"], mean[epochs], rtol=1e-7)
+
+
+def test_a_diverged_run_keeps_its_curve_so_far():
+    (entry,) = run(
+        "dataset=diabetes hidden=0 optimizer=sgd batch_size=null learning_rate=1.5"
+    ).entries
+    assert entry.result.epochs == list(range(1, min(entry.result.diverged_at)))
+    assert len(entry.result.epochs) > 3
+    assert winner.choose([entry]) is None
+
+
+def test_test_rows_reach_no_result_and_no_fit(monkeypatch):
+    command = "-m dataset=wine width=2,16 epochs=10"
+    (trial, _), clean = trials_of(command), run(command)
+    clean_pipeline, clean_winner = winner.refit(trial, clean.entries[0].result)
+
+    X = trial.dataset.X.copy()
+    X[rows_for_test(trial.dataset, 0)] *= -1
+    poisoned = replace(trial.dataset, X=X)
+    monkeypatch.setattr(trial_module, "_load_built_in", lambda *_: poisoned)
+    assert numbers(run(command)) == numbers(clean)
+    pipeline, other_winner = winner.refit(trial, clean.entries[0].result)
+    np.testing.assert_array_equal(pipeline.predict_proba(X), clean_pipeline.predict_proba(X))
+    assert other_winner.test_score != clean_winner.test_score
+    assert other_winner.n_fitted == 178 - 36
+
+
+@pytest.mark.parametrize(("behind", "expected"), [(0.0070, "small"), (0.0075, "large")])
+def test_winner_is_the_smallest_within_nadeau_and_bengios_error(behind, expected):
+    # The differences have deviation 0.01, so the error is 0.01 * sqrt(1/5 + 360/1077) = 0.0073.
+    (entry,) = run("epochs=1").entries
+
+    def scoring(name, n_parameters, scores):
+        final = entry.result.final | {"val_score": list(scores)}
+        return Entry(name, name, {}, replace(entry.result, n_parameters=n_parameters, final=final))
+
+    large = scoring("large", 1000, [0.9] * 5)
+    small = scoring("small", 10, 0.9 - behind + np.array([0.01, -0.01, 0.01, -0.01, 0]))
+    assert winner.choose([large, small]).name == expected
+
+
+def test_fingerprint_changes_with_data_settings_and_code(here, monkeypatch):
+    def fingerprint(overrides=""):
+        trial_module._load_file.cache_clear()
+        return trials_of(f"dataset.path=t.csv {overrides}")[0].fingerprint
+
+    table = pd.DataFrame({"x": np.arange(30) / 7, "y": list("abc") * 10})
+    table.to_csv("t.csv", index=False)
+    first = fingerprint()
+    assert fingerprint("n_jobs=1 resume=true") == first
+    others = {fingerprint("l2=0.1"), fingerprint("seed=1")}
+    with monkeypatch.context() as patch:
+        patch.setattr(trial_module, "TRAINING_CODE", ("engine",))
+        patch.setattr(trial_module, "_code_digest", trial_module._code_digest.__wrapped__)
+        others.add(fingerprint())
+    table.assign(x=table.x[::-1].to_numpy()).to_csv("t.csv", index=False)
+    assert len({first, *others, fingerprint()}) == 5
