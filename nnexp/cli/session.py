@@ -36,7 +36,7 @@ class Session:
 
     def run(self, painters: Painters) -> int:
         for notes in dict.fromkeys(trial.dataset.notes for trial in self.trials):
-            terminal.say(*notes)
+            terminal.say_wrapped(*notes)
         if self.plan.base.dry_run:
             self._list_trials()
             return 0

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ class Split:
     seed: int  # for the network's weights, order and dropout
 
 
+@lru_cache(maxsize=4)
 def rows_for_test(dataset: Dataset, seed: int) -> Indices:
     """Set aside once, for all repeats. There are none where the user gave validation rows."""
     if dataset.n_given_val:

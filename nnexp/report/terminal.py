@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,10 @@ MOST_REASONS = 4
 def say(*lines: str) -> None:
     for line in lines:
         tqdm.write(_printable(line), sys.stdout)
+
+
+def say_wrapped(*lines: str) -> None:
+    say(*(textwrap.fill(_printable(line), WIDTH, subsequent_indent="  ") for line in lines))
 
 
 def warn(*lines: str) -> None:

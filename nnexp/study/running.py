@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
@@ -17,6 +18,7 @@ from nnexp.study.results import DataFacts, Result
 from nnexp.study.trial import Trial
 
 TRIALS_AHEAD = 24  # keeps the pool busy while the caller is, and memory flat however long the sweep
+_PREPARING = Lock()  # it holds the GIL anyway, and two at once would take twice the memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +129,8 @@ def _when_all_done(
 
 
 def _prepare(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
-    return prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data.scale)
+    with _PREPARING:
+        return prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data.scale)
 
 
 def _references(dataset: Dataset, split: Future[Prepared]) -> dict[str, float]:

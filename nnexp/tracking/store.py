@@ -185,9 +185,9 @@ class Store:
         )
 
     def sweep(self, sweep_id: str) -> Sweep:
-        runs = list(self.runs(sweep=sweep_id))
-        sweep = Sweep(sweep_id, runs[0].tags["nnexp.command"] if runs else "")
-        for run in sorted(runs[::-1], key=lambda run: float(run.tags.get("nnexp.position", "inf"))):
+        runs = list(self.runs(sweep=sweep_id))[::-1]
+        sweep = Sweep(sweep_id, runs[-1].tags["nnexp.command"] if runs else "")
+        for run in sorted(runs, key=lambda run: float(run.tags.get("nnexp.position", "inf"))):
             if run.status == "FINISHED":
                 sweep.entries.append(self.entry(run))
             elif run.status == "FAILED":

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -13,7 +12,7 @@ from sklearn.utils import Tags
 from nnexp.checks import InputError, hint
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables import values
-from nnexp.data.tables.layout import SAMPLE_ROWS, name_key
+from nnexp.data.tables.layout import SAMPLE_CELLS, SAMPLE_ROWS, name_key
 
 NUMBER, DATE, CATEGORY = "number", "date", "category"
 MISSING_CATEGORY = "(missing)"
@@ -24,7 +23,9 @@ def kind_of(column: pd.Series) -> str:
         return NUMBER
     if is_datetime64_any_dtype(column):
         return DATE
-    text = values.without_unit(_sample_of(column))
+    if values.is_plain(text := values.as_text(column)):
+        return NUMBER
+    text = values.without_unit(_sample_of(text))
     is_number = values.looks_like_number(text) | text.str.lower().isin(["true", "false"])
     for kind, fits in ((NUMBER, is_number), (DATE, values.looks_like_date(text))):
         n_odd = (~fits).sum()
@@ -35,9 +36,8 @@ def kind_of(column: pd.Series) -> str:
     return CATEGORY
 
 
-def _sample_of(column: pd.Series) -> pd.Series:
+def _sample_of(text: pd.Series) -> pd.Series:
     """Some of the cells that hold something, from all over the column."""
-    text = values.as_text(column)
     text = text[~values.is_gap(text)]
     return text.sample(SAMPLE_ROWS, random_state=0) if len(text) > SAMPLE_ROWS else text
 
@@ -46,11 +46,9 @@ def find_conventions(
     cells: pd.DataFrame, form: FileFormat, usual: tuple[str | None, bool | None] = (None, None)
 ) -> tuple[str | None, bool | None]:
     """(decimal mark, day first): as `form` sets them, else as the cells show, else `usual`."""
-    votes = np.zeros((2, 2), int)
-    for _, column in cells.select_dtypes(["str", "object"]).items():
-        text = values.as_text(column.iloc[:: 1 + len(column) // SAMPLE_ROWS])
-        votes += [values.decimal_votes(text), values.day_first_votes(text)]
-    (points, commas), (days, months) = votes.tolist()
+    sample = cells.select_dtypes(["str", "object"]).iloc[:: 1 + cells.size // SAMPLE_CELLS]
+    text = values.as_text(pd.Series(sample.to_numpy().ravel(), dtype=object))
+    (points, commas), (days, months) = values.decimal_votes(text), values.day_first_votes(text)
     decimal = usual[0] if points == commas else "point" if points > commas else "comma"
     day_first = usual[1] if days == months else days > months
     return (
@@ -142,6 +140,8 @@ def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> list[str]:
     """A note on each column where something written had to be taken as a gap."""
     notes = []
     for name in typed.select_dtypes("number"):
+        if not typed[name].hasnans:
+            continue
         text = values.as_text(cells[name][typed[name].isna()])
         if (odd := text[~values.is_gap(text)]).size:
             notes.append(

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from nnexp.checks import InputError
 from nnexp.data.settings import SEPARATORS, FileFormat
-from nnexp.data.tables.layout import Table, find_table, unique_names
+from nnexp.data.tables.layout import Table, count_filled, find_table, unique_names
 
 MOST_BYTES = 2 * 10**9
 MOST_CELLS = 200_000_000
@@ -190,7 +190,7 @@ def _grid(rows: NumberedRows) -> tuple[pd.DataFrame, pd.Series]:
     pieces.clear()
     for column in grid:
         grid[column] = grid[column].fillna("").str.strip()
-    has_text = (grid != "").any(axis=1)
+    has_text = count_filled(grid) > 0
     if not has_text.any():
         raise InputError("it is empty.")
     return (grid if has_text.all() else grid[has_text]), pd.Series(widths, grid.index)[has_text]

@@ -13,7 +13,7 @@ from nnexp.checks import InputError
 from nnexp.data.tables.values import is_missing, looks_like_date, looks_like_number
 
 TOP_ROWS = 30  # the most that may stand above the data
-SAMPLE_ROWS = 2000
+SAMPLE_ROWS, SAMPLE_CELLS = 2000, 50_000
 TOTALS = r"(?i)(grand )?(totals?|sum|summe|gesamt|average|mean):?"
 
 
@@ -38,13 +38,16 @@ def unique_names(names: Iterable[str]) -> list[str]:
     return unique
 
 
+def count_filled(grid: pd.DataFrame) -> np.ndarray:
+    return sum((column.array != "" for _, column in grid.items()), np.zeros(len(grid), int))
+
+
 def find_table(
     grid: pd.DataFrame, widths: pd.Series, header: bool | str, known_names: list[str]
 ) -> Table:
     """`grid` is text by line number, and `widths` how many cells each line really had."""
-    filled = grid != ""
     width = int(widths.mode().max())
-    n_filled = filled.sum(axis=1)
+    n_filled = count_filled(grid)
     # A title, a comment or a footer fills a cell or two. It has the table's width only if padded.
     is_remark = (widths < width) & ((n_filled == 1) | grid[0].str.startswith("#"))
     if is_remark.any():
@@ -59,7 +62,7 @@ def find_table(
     n_columns = width if header_at is None else int(widths[body.index[header_at]])
     _check_widths(cells, widths, int(max(np.flatnonzero(names), default=width - 1)) + 1, n_columns)
 
-    used = [at for at in cells if names[at] or filled[at].loc[cells.index].any()]
+    used = [at for at in cells if names[at] or (cells[at] != "").any()]
     cells = cells[used].set_axis(unique_names(names[at] for at in used), axis=1)
     skipped = grid.index.difference(cells.index)
     if header_at is not None:
@@ -79,7 +82,10 @@ def _find_start(
     grid: pd.DataFrame, widths: pd.Series, width: int, header: bool | str, known_names: list[str]
 ) -> tuple[int, int | None]:
     """The positions of the first row of data, and of the header if there is one."""
-    sample = pd.concat([grid[:TOP_ROWS], grid[TOP_ROWS :: 1 + len(grid) // SAMPLE_ROWS]])
+    step = 1 + len(grid) // max(TOP_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // width))
+    sample = grid.iloc[np.r_[: min(TOP_ROWS, len(grid)), TOP_ROWS : len(grid) : step]].astype(
+        object
+    )
     text = pd.Series(sample.to_numpy().ravel(), dtype="str")
     present = ~is_missing(text).to_numpy().reshape(sample.shape)
     is_value = (looks_like_number(text) | looks_like_date(text)).to_numpy().reshape(sample.shape)
@@ -117,19 +123,25 @@ def _is_header(
     sample: pd.DataFrame, at: int, is_value_column: np.ndarray, known_names: list[str]
 ) -> bool:
     """Each cell votes: for data if it is like the cells below it, and for a header if it is not."""
-    row, below = sample.iloc[at], sample.iloc[at + 1 :]
-    below = below[(below != row).any(axis=1)]  # a header that is repeated is not data
+    row, below = sample.iloc[at].astype("str"), sample.to_numpy()[at + 1 :]
+    below = below[(below != row.to_numpy()).any(axis=1)]  # a header that is repeated is not data
     is_value = looks_like_number(row) | looks_like_date(row)
     present = ~is_missing(row)
-    recurs = (below == row).any()
+    recurs = (below == row.to_numpy()).any(axis=0)
     known = {name_key(name) for name in known_names}
     if (row.map(name_key).isin(known) & ~recurs & ~is_value).any():
         return True
-    is_category = ~is_value_column & (below.nunique() <= len(below) / 2)
+    is_category = ~is_value_column & np.array(
+        [len(set(column)) <= len(below) / 2 for column in below.T]
+    )
     like = present & ((is_value & is_value_column) | recurs)
     unlike = present & ~like & (is_value_column | is_category)
     numbers = pd.to_numeric(row[is_value], errors="coerce").to_numpy()
-    if not recurs[is_value].all() and _is_series(numbers) and (unlike.any() or numbers[0] == 0):
+    if (
+        not recurs[is_value.to_numpy()].all()
+        and _is_series(numbers)
+        and (unlike.any() or numbers[0] == 0)
+    ):
         return True
     if not like.any():
         return bool(unlike.any() or not is_value.any())

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from nnexp.checks import InputError
@@ -58,9 +59,15 @@ def _matches(text: pd.Series, pattern: str) -> pd.Series:
     return text.str.fullmatch(f"(?:{pattern})", case=False)
 
 
+def is_plain(text: pd.Series) -> bool:
+    """Whether there are only gaps, and numbers as programs write them: the usual, quick case."""
+    pattern = f"^({PLAIN}|{MISSING})$"
+    return bool(pc.all(pc.match_substring_regex(pa.array(text), pattern, ignore_case=True)).as_py())
+
+
 def _bare(text: pd.Series) -> pd.Series:
     """Without what people put around and inside a number: currency, per cent, spaced thousands."""
-    if _matches(text, rf"{PLAIN}|").all():
+    if is_plain(text):
         return text
     if not text.str.isascii().all():
         text = text.str.normalize("NFKC").str.replace("−", "-")
@@ -100,11 +107,12 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
         numbers = column.astype(np.float64)
         return numbers.where(np.isfinite(numbers))
     text = as_text(column)
-    if decimal == "comma" or not (is_number := _matches(text, PLAIN)).equals(~is_missing(text)):
+    if decimal == "comma" or not is_plain(text):
         text = _to_plain(_bare(without_unit(text)), decimal)
-        is_number = _matches(text, PLAIN)
-    exact = pa.array(text.str.removeprefix("+").where(is_number)).cast(pa.float64())
-    return to_numbers(pd.Series(exact.to_numpy(zero_copy_only=False), column.index), decimal)
+    cells = pa.array(text)
+    digits = pc.if_else(pc.match_substring_regex(cells, f"^({PLAIN})$"), cells, None)
+    numbers = pc.utf8_ltrim(digits, "+").cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan), column.index)
 
 
 def _to_plain(text: pd.Series, decimal: str | None) -> pd.Series:
@@ -126,7 +134,9 @@ def _to_plain(text: pd.Series, decimal: str | None) -> pd.Series:
 
 def day_first_votes(text: pd.Series) -> tuple[int, int]:
     """How many dates make sense only with the day first, and how many only with the month first."""
-    dates = text[text.str.match(YEAR_LAST + r"\b")]
+    if not (is_year_last := text.str.match(YEAR_LAST + r"\b")).any():
+        return 0, 0
+    dates = text[is_year_last]
     first, second = (
         dates.str.replace(rf"^{YEAR_LAST}.*", group, regex=True).astype(int)
         for group in (r"\1", r"\2")
