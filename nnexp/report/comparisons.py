@@ -36,7 +36,7 @@ def against_keys(section: Section) -> Figure | None:
         entries, places = _placed(entries if is_slice else section.entries, key)
         for axes, kind in zip(pair, ("score", "loss"), strict=True):
             is_joined = is_slice and is_quantity(entries, key)
-            _draw_sides(axes, kind, entries, places, is_joined)
+            _draw_sides(axes, kind, key, entries, places, is_joined)
             _name_axis(axes, key, entries, places, 36 // max(len(keys), 2))
             if is_slice:
                 shaded |= _shade_verdicts(axes, section, entries, places)
@@ -87,14 +87,16 @@ def _name_axis(axes: Axes, key: str, entries: list[Entry], places: list[float], 
 
 
 def _draw_sides(
-    axes: Axes, kind: str, entries: list[Entry], places: list[float], is_joined: bool
+    axes: Axes, kind: str, key: str, entries: list[Entry], places: list[float], is_joined: bool
 ) -> None:
     for side, (label, colour, dashes) in SIDES.items():
         mean = np.array([entry.result.average(f"{side}_{kind}") for entry in entries])
         spread = np.array([entry.result.spread(f"{side}_{kind}") for entry in entries])
         marker = ("o" if side == "train" else "s") if len(entries) < 60 or not is_joined else None
+        # Without lines to tell them apart, the two sides stand side by side.
+        nudge = 0 if is_joined or is_quantity(entries, key) else (0.1 if side == "val" else -0.1)
         axes.plot(
-            places,
+            np.add(places, nudge),
             mean,
             color=colour,
             marker=marker,
@@ -107,7 +109,7 @@ def _draw_sides(
                 places, mean - spread, mean + spread, color=colour, alpha=0.16, linewidth=0
             )
         else:
-            axes.vlines(places, mean - spread, mean + spread, colour, alpha=0.45)
+            axes.vlines(np.add(places, nudge), mean - spread, mean + spread, colour, alpha=0.45)
 
 
 def _shade_verdicts(

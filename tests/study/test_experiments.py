@@ -40,7 +40,7 @@ def test_width_trades_bias_for_variance():
     assert wide["variance"] > 3 * narrow["variance"]
 
 
-def test_error_descends_twice():
+def test_error_peaks_where_parameters_match_rows():
     entries = run("experiment=double_descent width=1,8,64").entries
     small, threshold, large = (entry.result.average("val_loss") for entry in entries)
     assert threshold > 1.5 * max(small, large)
