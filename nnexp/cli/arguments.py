@@ -15,7 +15,13 @@ from nnexp.tracking.location import redact
 
 PATH_KEYS = ("dataset.path", "dataset.val_path")
 COLUMN_KEYS = ("dataset.target", "dataset.drop", "dataset.keep", "dataset.sheet")
-TEXT_KEYS = ("tracking.uri", "tracking.experiment", "hydra.run.dir", "hydra.sweep.dir")
+TEXT_KEYS = (
+    "tracking.uri",
+    "tracking.experiment",
+    "hydra.run.dir",
+    "hydra.sweep.dir",
+    "dataset.separator",
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -73,11 +79,7 @@ def parse(typed: list[str]) -> Arguments:
             if value.endswith((".yaml", ".yml")):
                 experiment_file, value = Path(value).expanduser(), "from_file"
         overrides[key] = key + equals + _for_hydra(key.lstrip("+"), value, given.multirun)
-    if (
-        "dataset.path" in overrides
-        and not overrides.keys() & {"dataset", "experiment"}
-        and not given.config_dir
-    ):
+    if "dataset.path" in overrides and not overrides.keys() & {"dataset", "experiment"}:
         overrides["dataset"] = "dataset=file"
     return Arguments(
         typed,

@@ -11,7 +11,7 @@ from nnexp.checks import InputError
 from nnexp.cli.stored import open_store
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables.columns import TableCleaner
-from nnexp.data.tables.loading import read_new_rows
+from nnexp.data.tables.further import read_like
 from nnexp.report import terminal
 from nnexp.report.spreadsheet import write_csv
 from nnexp.study.results import Entry
@@ -56,9 +56,8 @@ def _predict(store: Store, entry: Entry, path: Path, form: FileFormat) -> pd.Dat
     assert winner is not None
     pipeline = load_pipeline(store, winner)
     cleaner = pipeline.named_steps.get("clean")
-    rows, notes = read_new_rows(
-        path, form, cleaner or TableCleaner(winner.columns), winner.file_columns, winner.target
-    )
+    layouts = [winner.file_columns, [name for name in winner.file_columns if name != winner.target]]
+    rows, _, notes = read_like(path, form, cleaner or TableCleaner(winner.columns), layouts)
     terminal.warn(*notes)
     if cleaner is None and (gaps := rows.index[rows.isna().any(axis=1)]).size:
         raise InputError(

@@ -2,7 +2,10 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
+from pkgutil import resolve_name
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -11,10 +14,11 @@ from numba.core import types
 from numba.core.ccallback import CFunc
 from numba.core.errors import NumbaError
 
+from nnexp.checks import InputError, require
 from nnexp.engine.compilation import IS_COMPILED, OPTIONS, Floats, Real, cache_on_disk, inlined
 from nnexp.engine.elementary import exp, expm1
 
-# A built-in's name, or the user's (function, derivative), each from one number z to one number.
+# A built-in's name, the user's (function, derivative), or `module.name` for such a pair.
 Activation = str | tuple[Callable[[Any], Any], Callable[[Any], Any]]
 # Given a flat z, fills a = g(z) and slopes = g'(z).
 Activate = Callable[[Floats, Floats, Floats], None]
@@ -67,6 +71,7 @@ def identity(z: Real) -> tuple[Real, Real]:
 
 
 ACTIVATIONS = {g.__name__: g for g in (sigmoid, tanh, relu, leaky_relu, elu, silu, identity)}
+_jit = numba.njit(error_model="numpy")
 
 
 class _FunctionPointer(types.WrapperAddressProtocol):  # type: ignore[misc]
@@ -87,34 +92,68 @@ class _FunctionPointer(types.WrapperAddressProtocol):  # type: ignore[misc]
 @lru_cache(maxsize=64)
 def compile_activation(activation: Activation, dtype: np.dtype[Any]) -> Activate:
     """The loop that applies `activation` to arrays of `dtype`, for the engine to call."""
-    is_built_in = isinstance(activation, str)
-    g = ACTIVATIONS[activation] if isinstance(activation, str) else _join(*activation)
+    if isinstance(activation, str) and activation in ACTIVATIONS:
+        return _compile(_loop_over(ACTIVATIONS[activation]), dtype, f"{activation}_{dtype}")
+    function, derivative = map(_with_its_helpers, own_pair(activation))
 
+    def on_arrays(z: Floats, a: Floats, slopes: Floats) -> None:
+        a[:], slopes[:] = function(z), derivative(z)
+
+    try:
+        return _compile(_loop_over(_jit(lambda z: (function(z), derivative(z)))), dtype)
+    except NumbaError as error:
+        with suppress(NumbaError):  # it may be written for arrays, with `astype` or `np.clip`
+            return _compile(on_arrays, dtype)
+        raise InputError(
+            "activation: Numba cannot compile this function and derivative. They can use only "
+            "arithmetic, `math`, NumPy and other such functions."
+        ) from error
+
+
+def own_pair(activation: Any) -> tuple[Any, Any]:
+    """The user's function and derivative."""
+    try:
+        pair = resolve_name(activation) if isinstance(activation, str) else activation
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"activation: cannot import {activation} ({error}).") from error
+    is_pair = isinstance(pair, tuple | list) and len(pair) == 2 and all(map(callable, pair))
+    expected = f"one of {', '.join(ACTIVATIONS)}, or a pair (function, derivative)"
+    require(is_pair, "activation", activation, expected)
+    return pair[0], pair[1]
+
+
+def _loop_over(g: Callable[[Real], tuple[Real, Real]]) -> Activate:
     def activate(z: Floats, a: Floats, slopes: Floats) -> None:
         for i in range(z.size):
             a[i], slopes[i] = g(z[i])
 
+    return activate
+
+
+def _compile(activate: Activate, dtype: np.dtype[Any], cache_name: str | None = None) -> Activate:
     if not IS_COMPILED:
         return activate
     flat = numba.from_dtype(dtype)[::1]
     signature = types.void(flat, flat, flat)
     compiled = CFunc(activate, (signature.args, types.void), locals={}, options=OPTIONS)
-    if is_built_in:
-        activate.__qualname__ += f"_{activation}_{dtype}"
+    if cache_name:
+        activate.__qualname__ += f"_{cache_name}"
         cache_on_disk(compiled, activate)
-    try:
-        compiled.compile()
-    except NumbaError as error:
-        raise ValueError(
-            "activation: Numba cannot compile this function and derivative. Each must take one "
-            "number and return one, using only arithmetic, `math` and NumPy."
-        ) from error
+    compiled.compile()
     return _FunctionPointer(compiled, signature)
 
 
-def _join(*pair: Callable[[Any], Any]) -> Callable[[Real], tuple[Real, Real]]:
-    """The user's function and derivative in the form of a built-in."""
-    jit = numba.njit(error_model="numpy")
-    # NumPy's ufuncs, and functions that the user has compiled, need no compiling.
-    function, derivative = (jit(part) if inspect.isfunction(part) else part for part in pair)
-    return jit(lambda z: (function(z), derivative(z)))  # type: ignore[no-any-return]
+def _with_its_helpers(function: Any, callers: tuple[Any, ...] = ()) -> Any:
+    """Compile a user's function with the plain ones it calls, as a derivative often does."""
+    if (
+        not inspect.isfunction(function)
+        or function in callers
+        or str(function.__module__).startswith("numpy")
+    ):
+        return function  # a ufunc, or compiled already
+    called = inspect.getclosurevars(function).globals
+    helpers = {name: _with_its_helpers(it, (*callers, function)) for name, it in called.items()}
+    scope = function.__globals__ | helpers
+    return _jit(
+        FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
+    )

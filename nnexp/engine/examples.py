@@ -61,7 +61,7 @@ def as_examples(
     if targets is None:
         return Examples(n_rows, values, columns, row_starts, values[:0, None], values, values)
     shares = (
-        _read_only(np.ones(n_rows, dtype) if weights is None else weights / weights.mean(), dtype)
+        _read_only(np.ones(n_rows, dtype) if weights is None else weights, dtype)
         for weights in (loss_weights, score_weights)
     )
     return Examples(n_rows, values, columns, row_starts, _read_only(targets, dtype), *shares)

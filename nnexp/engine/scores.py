@@ -33,9 +33,11 @@ def score_every_label(z: Floats, targets: Floats, scores: Floats) -> None:
 @kernel
 def score_r_squared(a: Floats, targets: Floats, variances: Floats, scores: Floats) -> None:
     """1 - error² / the target's variance, averaged over the outputs."""
+    real = a.dtype.type
     fill(scores, 1.0)
     for k in range(a.shape[0]):
-        share = a.dtype.type(1 / (variances[k] * a.shape[0]))
+        is_constant = variances[k] == 0  # it then scores 0, as in scikit-learn
+        share = real(1 / ((1 if is_constant else variances[k]) * a.shape[0]))
         for i in range(a.shape[1]):
-            error = a[k, i] - targets[k, i]
+            error = real(1) if is_constant else a[k, i] - targets[k, i]
             scores[i] -= share * error * error

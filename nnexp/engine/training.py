@@ -44,7 +44,8 @@ class Plan(NamedTuple):
 
 class Data(NamedTuple):
     train: Examples
-    val: Examples  # no rows: nothing is evaluated
+    val: Examples  # without `has_val`, a few training rows to check the last update on
+    has_val: bool
     variances: Floats  # (2, outputs): of the training and of the validation targets, for R²
 
 
@@ -121,13 +122,14 @@ def _close_epoch(
     counts, marks = state.counts, state.marks
     row = state.curves[counts[EPOCHS]]
     row[RUNNING_LOSS] = worst_loss = loss
-    if data.val.n_rows:
-        for side in range(2):
-            examples = data.val if side else data.train
-            row[TRAIN_LOSS + side], row[TRAIN_SCORE + side] = evaluate(
-                net, activate, examples, work, plan.metric, data.variances[side]
-            )
-        worst_loss += row[TRAIN_LOSS]
+    is_last = counts[EPOCHS] + 1 == plan.last_epoch
+    for side in range(2 if data.has_val else int(is_last)):
+        examples = data.train if data.has_val and side == 0 else data.val
+        mean, score = evaluate(net, activate, examples, work, plan.metric, data.variances[side])
+        if side == 0:
+            worst_loss += mean
+        if data.has_val:
+            row[TRAIN_LOSS + side], row[TRAIN_SCORE + side] = mean, score
     if work.halt[0]:
         return
     if not (worst_loss < BLOW_UP * max(marks[FIRST_LOSS], 1) and _all_finite(net.parameters)):

@@ -17,8 +17,16 @@ from nnexp.engine import scores, training
 from nnexp.engine.compilation import Floats
 from nnexp.engine.examples import Examples, as_examples
 from nnexp.engine.training import Data, Plan, State
-from nnexp.estimators.fitting import check_memory, history_of, run_epochs
-from nnexp.estimators.holdout import Rows, hold_out, warn_if_on_another_scale, weighted_rows
+from nnexp.estimators.attributes import FittedAttributes
+from nnexp.estimators.fitting import check_memory, run_epochs
+from nnexp.estimators.holdout import (
+    Rows,
+    digest_of,
+    hold_out,
+    relative,
+    warn_if_on_another_scale,
+    weighted_rows,
+)
 from nnexp.estimators.settings import (
     NetworkSettings,
     check_settings,
@@ -27,14 +35,8 @@ from nnexp.estimators.settings import (
 )
 from nnexp.network import NeuralNetwork
 
+PROBE_ROWS = 32
 MODEL_FORMAT = 1  # raise it, and migrate in `__setstate__`, when what a fit stores changes
-
-
-class _LiveArrays(list[Floats]):
-    """Views of a network's arrays, where `arrays[0] = values` changes the network too."""
-
-    def __setitem__(self, index: Any, values: Any) -> None:
-        self[index][...] = values
 
 
 def supports_partial_fit(estimator: NetworkSettings) -> bool:
@@ -43,13 +45,14 @@ def supports_partial_fit(estimator: NetworkSettings) -> bool:
     return True
 
 
-class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
+class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # type: ignore[misc]
     # With metadata routing on, validation data arrives without a call to `set_fit_request`.
     __metadata_request__fit: ClassVar = {"X_val": True, "y_val": True, "sample_weight_val": True}
     _losses: ClassVar[tuple[str, ...]]
 
-    network_: NeuralNetwork
     _seed: int
+    _held_out: str | None
+    _weight_seen: tuple[float, int]
 
     @abstractmethod
     def _read_target(self, y: NDArray[Any]) -> NDArray[Any]:
@@ -90,7 +93,7 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
         X, y = validate_data(
             self,
             X,
-            y,
+            y.to_numpy() if isinstance(y, pd.Series) else y,  # or nullable labels become floats
             reset=dtype is None,
             accept_sparse="csr",
             dtype=[np.float64, np.float32] if dtype is None else dtype,
@@ -104,31 +107,43 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
         y: NDArray[Any],
         sample_weight: ArrayLike | None,
         validation: tuple[Any, Any, ArrayLike | None],
-        n_epochs: int,
+        *,
+        is_partial: bool,
     ) -> Self:
         resumes = self.__sklearn_is_fitted__()
         seed = self._seed if resumes else _draw_seed(self.random_state)
-        train, val = self._split(
-            weighted_rows(X, y, sample_weight, "sample_weight"), *validation, seed
-        )
+        rows = weighted_rows(X, y, sample_weight, "sample_weight")
+        train, val = self._split(rows, *validation, seed)
+        held_out = digest_of(val) if val and (self.patience or validation[0] is None) else None
         if not resumes:
             self._learn_target(train)
+        elif val and validation[0] is None and held_out != self._held_out:
+            raise InputError(
+                "Rows held out now may have been trained on before. To go on training with other "
+                "rows, or in another order, pass X_val and y_val instead of validation_fraction."
+            )
         # Training works on copies, so an error or Ctrl-C leaves a fitted estimator as it was.
         network, state = self._resume() if resumes else self._begin(X.shape[1], X.dtype, seed)
+        if resumes and held_out != self._held_out:
+            state.marks[training.BEST_VAL_LOSS] = np.inf
         plan = Plan(
-            last_epoch=len(state.curves) + int(n_epochs),
+            last_epoch=len(state.curves) + (1 if is_partial else int(self.epochs)),
             batch_size=int(min(self.batch_size or len(train.y), len(train.y))),
             shuffle=bool(self.shuffle),
             l2=float(self.l2),
             dropout=float(self.dropout),
-            patience=int(self.patience or 0),
+            patience=0 if is_partial else int(self.patience or 0),
             seed=seed,
             metric=self._metric(),
         )
-        state = run_epochs(network, self._engine_data(train, val), plan, self, state)
-        if self.patience and np.isfinite(state.marks[training.BEST_VAL_LOSS]):
+        data, weight_seen = self._engine_data(
+            train, val, self._weight_seen if resumes and is_partial else (0.0, 0)
+        )
+        state = run_epochs(network, data, plan, self, state)
+        if plan.patience and np.isfinite(state.marks[training.BEST_VAL_LOSS]):
             network.parameters[:] = state.best_parameters
         self.network_, self._state, self._seed = network, state._asdict(), seed
+        self._held_out, self._weight_seen = held_out, weight_seen
         self._trained_by, self._format = self.optimizer, MODEL_FORMAT
         return self
 
@@ -173,21 +188,34 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
         state = State(**deepcopy(self._state))
         state.counts[training.STATUS] = training.TRAINING
         state.counts[training.BEST_EPOCH] = len(state.curves)
-        state.marks[training.BEST_VAL_LOSS] = np.inf
         if self._trained_by != self.optimizer:  # one optimizer's memory means nothing to another
             state.moments[:] = state.counts[training.STEPS] = 0
         return network, state
 
-    def _engine_data(self, train: Rows, val: Rows | None) -> Data:
-        def examples_of(rows: Rows) -> Examples:
-            targets, loss_weights = self._encode(rows.y), self._loss_weights(rows, train)
-            return as_examples(rows.X, train.X.dtype, targets, loss_weights, rows.weights)
+    def _engine_data(
+        self, train: Rows, val: Rows | None, weight_seen: tuple[float, int]
+    ) -> tuple[Data, tuple[float, int]]:
+        """`weight_seen` is the mean weight and the number of the rows that came before.
 
-        examples = examples_of(train)
+        Weights are scaled to a mean of 1 over all of those, or a small batch's would cancel out.
+        """
+        weights = self._loss_weights(train, train)
+        mean, n_rows = weight_seen[0], weight_seen[1] + len(train.y)
+        mean += ((1 if weights is None else float(weights.mean())) - mean) * (len(train.y) / n_rows)
+
+        def examples_of(rows: Rows, loss_weights: Floats | None) -> Examples:
+            targets = self._encode(rows.y)
+            return as_examples(rows.X, train.X.dtype, targets, loss_weights, relative(rows.weights))
+
+        examples = examples_of(train, None if weights is None else weights / (mean or 1))
         if val is None:
-            return Data(examples, examples._replace(n_rows=0), np.ones((2, 1)))
-        both = (examples, examples_of(val))
-        return Data(*both, np.array([_target_variances(part) for part in both]))
+            probe = examples._replace(n_rows=min(examples.n_rows, PROBE_ROWS))
+            return Data(examples, probe, False, np.ones((2, examples.targets.shape[1]))), (
+                mean,
+                n_rows,
+            )
+        both = (examples, examples_of(val, relative(self._loss_weights(val, train))))
+        return Data(*both, True, np.array([*map(_target_variances, both)])), (mean, n_rows)
 
     def _inputs(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
@@ -215,56 +243,6 @@ class BaseNetwork(NetworkSettings, BaseEstimator, ABC):  # type: ignore[misc]
         X = self._inputs(X)
         return [a for _, a in self.network_.forward(X)[:-1]]
 
-    @property
-    def history_(self) -> pd.DataFrame:
-        """`train_loss`, `val_loss`, `train_score` and `val_score` after each epoch.
-
-        Without validation data nothing is measured, and the one column is `loss_curve_`.
-        """
-        return history_of(self._curves)
-
-    @property
-    def loss_curve_(self) -> list[float]:
-        """Each epoch's mean loss over its batches as they were met, without the penalty."""
-        return self._curves[:, training.RUNNING_LOSS].tolist()  # type: ignore[no-any-return]
-
-    @property
-    def loss_(self) -> float:
-        return self.loss_curve_[-1]
-
-    @property
-    def n_iter_(self) -> int:
-        return len(self._curves)
-
-    @property
-    def best_epoch_(self) -> int | None:
-        """The epoch of the lowest validation loss; None without validation data."""
-        losses = self._curves[:, training.VAL_LOSS]
-        return None if np.isnan(losses).all() else int(np.nanargmin(losses)) + 1
-
-    @property
-    def coefs_(self) -> list[Floats]:
-        return _LiveArrays(layer.weights for layer in self.network_.layers)
-
-    @coefs_.setter
-    def coefs_(self, values: list[ArrayLike]) -> None:
-        for layer, weights in zip(self.network_.layers, values, strict=True):
-            layer.weights = weights
-
-    @property
-    def intercepts_(self) -> list[Floats]:
-        return _LiveArrays(layer.biases for layer in self.network_.layers)
-
-    @intercepts_.setter
-    def intercepts_(self, values: list[ArrayLike]) -> None:
-        for layer, biases in zip(self.network_.layers, values, strict=True):
-            layer.biases = biases
-
-    @property
-    def _curves(self) -> Floats:
-        check_is_fitted(self)
-        return self._state["curves"]  # type: ignore[no-any-return]
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.get("_format", MODEL_FORMAT) > MODEL_FORMAT:
             raise InputError("This model was saved by a newer nnexp. Upgrade nnexp to load it.")
@@ -290,4 +268,4 @@ def _draw_seed(random_state: Any) -> int:
 def _target_variances(examples: Examples) -> Floats:
     targets, weights = examples.targets, examples.score_weights.astype(np.float64)
     variances = weights @ (targets - weights @ targets / len(targets)) ** 2 / len(targets)
-    return np.where(variances > 1e-12, variances, 1.0)  # R² is undefined for a constant target
+    return np.where(np.ptp(targets, axis=0) > 0, variances, 0.0)

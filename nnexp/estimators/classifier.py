@@ -80,7 +80,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
         """Train for `epochs`. `classes` lists every label, where `y` may lack some."""
         X, y = self._start(X, y, resumes=self.warm_start and self.__sklearn_is_fitted__())
         self._learn_classes(y, classes)
-        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), self.epochs)
+        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), is_partial=False)
 
     @available_if(supports_partial_fit)  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -99,7 +99,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
         if classes is None and y.ndim == 1 and not self.__sklearn_is_fitted__():
             raise InputError("classes must be passed on the first call to partial_fit.")
         self._learn_classes(y, classes)
-        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), 1)
+        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), is_partial=True)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the largest output; for several labels, 0 or 1 for each."""
@@ -200,7 +200,6 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
             return rows.weights
         require(not self._is_multilabel, "class_weight", given, "None for multilabel targets")
         weights = self._class_weights(train)[self._codes(rows.y)]
-        require(bool(weights.any()), "class_weight", given, "above 0 for some row")
         return weights if rows.weights is None else weights * rows.weights
 
     def _codes(self, y: NDArray[Any]) -> NDArray[np.intp]:
@@ -227,6 +226,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
                 label in codes, "a key of class_weight", label, f"one of {self.classes_.tolist()}"
             )
             weights[codes[label]] = weight
+        require(bool(weights.any()), "class_weight", self.class_weight, "above 0 for some class")
         return weights
 
     def __sklearn_tags__(self) -> Tags:

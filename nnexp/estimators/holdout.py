@@ -4,6 +4,7 @@ import math
 import warnings
 from typing import Any, NamedTuple, Self
 
+import joblib
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -39,6 +40,14 @@ def weighted_rows(X: Any, y: NDArray[Any], weights: Any, key: str) -> Rows:
         raise InputError(f"{key} is zero for every row; at least one weight must be above zero.")
     rows = Rows(X, y, weights)
     return rows if weights.all() else rows.take(np.flatnonzero(weights))
+
+
+def relative(weights: Floats | None) -> Floats | None:
+    return None if weights is None else weights / (weights.mean() or 1)
+
+
+def digest_of(rows: Rows) -> str:
+    return str(joblib.hash(tuple(rows)))
 
 
 def hold_out(rows: Rows, share: float | None, by_class: bool, seed: int) -> tuple[Rows, Rows]:

@@ -46,7 +46,7 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     ) -> Self:
         """Train for `epochs`."""
         X, y = self._start(X, y, resumes=self.warm_start and self.__sklearn_is_fitted__())
-        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), self.epochs)
+        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), is_partial=False)
 
     @available_if(supports_partial_fit)  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -61,7 +61,7 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     ) -> Self:
         """Train for one more epoch. The first call's rows settle the target's scale."""
         X, y = self._start(X, y, resumes=self.__sklearn_is_fitted__())
-        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), 1)
+        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), is_partial=True)
 
     def predict(self, X: Any) -> Floats:
         """A number for each row, or a row of them where the target had several columns."""
@@ -84,12 +84,14 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     def _learn_target(self, train: Rows) -> None:
         mean = np.average(train.y, axis=0, weights=train.weights)
         spread = np.sqrt(np.average((train.y - mean) ** 2, axis=0, weights=train.weights))
-        magnitude = np.where(mean != 0, abs(mean), 1.0)
         if self.loss == "poisson":
-            self.target_offset_, self.target_scale_ = np.zeros_like(mean), magnitude
+            self.target_offset_, self.target_scale_ = (
+                np.zeros_like(mean),
+                np.where(mean > 0, mean, 1),
+            )
         else:
             varies = spread > 1e-14 * abs(mean)
-            self.target_offset_, self.target_scale_ = mean, np.where(varies, spread, magnitude)
+            self.target_offset_, self.target_scale_ = mean, np.where(varies, spread, 1.0)
 
     def _output_layer(self) -> tuple[int, str, str]:
         head = ("exp", "poisson") if self.loss == "poisson" else ("identity", "squared_error")

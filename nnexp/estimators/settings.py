@@ -1,15 +1,15 @@
 """The network settings: one name and one default for Python, Hydra and MLflow."""
 
 from dataclasses import KW_ONLY, dataclass
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from nnexp import checks
 from nnexp.checks import InputError
-from nnexp.engine.activations import ACTIVATIONS, Activation
+from nnexp.engine.activations import ACTIVATIONS, Activation, own_pair
 from nnexp.engine.optimizers import METHODS, SCHEDULES
+from nnexp.network import INITS
 
 DEEPEST = 10_000
 
@@ -57,19 +57,12 @@ def hidden_widths(hidden: Any, width: Any) -> tuple[int, ...]:
 
 
 def find_activation(activation: Any) -> Activation:
-    """A built-in's name, or the user's pair, which `module.name` may point to."""
-    if isinstance(activation, str):
-        if "." not in activation:
-            checks.check_choice("activation", activation, ACTIVATIONS)
-            return str(activation)
-        try:
-            activation = resolve_name(activation)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"activation: cannot import {activation} ({error}).") from error
-    is_pair = isinstance(activation, tuple | list) and len(activation) == 2
-    expected = f"one of {', '.join(ACTIVATIONS)}, or a pair (function, derivative)"
-    checks.require(is_pair and all(map(callable, activation)), "activation", activation, expected)
-    return (activation[0], activation[1])
+    """`module.name` stays text, so that a saved model holds no functions."""
+    if isinstance(activation, str) and "." not in activation:
+        checks.check_choice("activation", activation, ACTIVATIONS)
+        return str(activation)
+    pair = own_pair(activation)
+    return str(activation) if isinstance(activation, str) else pair
 
 
 def check_settings(settings: NetworkSettings) -> None:
@@ -77,7 +70,7 @@ def check_settings(settings: NetworkSettings) -> None:
     find_activation(settings.activation)
     checks.check_choice("optimizer", settings.optimizer, [*METHODS, "lbfgs"])
     checks.check_choice("schedule", settings.schedule, SCHEDULES)
-    checks.check_choice("init", settings.init, ("auto", "he", "glorot", "uniform"))
+    checks.check_choice("init", settings.init, INITS)
     checks.check_whole("epochs", settings.epochs, 1)
     for key in ("batch_size", "patience"):
         checks.check_whole(key, getattr(settings, key), 1, optional=True)

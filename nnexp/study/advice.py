@@ -20,7 +20,7 @@ def _tries(result: Result, finding: str) -> dict[str, list[Any]]:
     rate, activation = config["learning_rate"], config["activation"]
     width = max(result.widths, default=config["width"])
     match finding:
-        case "capacity" if config["l2"] or config["dropout"]:
+        case "capacity" if result.is_constrained:
             return {key: [0, config[key] / 10] for key in ("l2", "dropout") if config[key]}
         case "capacity" if not depth:
             return {"hidden": [1, 2], "width": [max(width, 8)]}

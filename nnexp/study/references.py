@@ -24,7 +24,10 @@ MOST_CELLS = 1_000_000
 KERNEL_SHARE = 5  # its cost grows with the square of the rows, so it gets this much fewer
 
 
-def _models(is_classification: bool, n_rows: int) -> dict[str, Any]:
+def _models(is_classification: bool, n_rows: int, class_weight: Any) -> dict[str, Any]:
+    if class_weight is not None:  # weights cost accuracy, so only models that heed them compare
+        linear = LogisticRegression(max_iter=40, tol=1e-3, class_weight=class_weight)
+        return {LINEAR: linear, KERNEL: SVC(C=3, class_weight=class_weight)}
     trees = {"n_estimators": 12, "min_samples_leaf": 2, "max_features": 0.4, "random_state": 0}
     neighbours = {"n_neighbors": min(7, n_rows), "algorithm": "brute"}
     pairs = {
@@ -39,10 +42,15 @@ def _models(is_classification: bool, n_rows: int) -> dict[str, Any]:
     return {name: pair[is_classification] for name, pair in pairs.items()}
 
 
-def reference_scores(prepared: Prepared, is_classification: bool) -> dict[str, float]:
+def reference_scores(
+    prepared: Prepared, is_classification: bool, class_weight: Any
+) -> dict[str, float]:
     most = max(200, min(MOST_ROWS, MOST_CELLS // prepared.X_train.shape[1]))
     X, y = _sample(prepared.X_train, prepared.y_train, most)
     X_val, y_val = _sample(prepared.X_val, prepared.y_val, most // 2)
+    if isinstance(class_weight, dict):  # its keys may be text, whatever the labels are
+        by_name = {str(label): weight for label, weight in class_weight.items()}
+        class_weight = {label: by_name.get(str(label), 1) for label in np.unique(y).tolist()}
     scaler = StandardScaler().fit(X)
     X, X_val = scaler.transform(X), scaler.transform(X_val)
 
@@ -59,7 +67,10 @@ def reference_scores(prepared: Prepared, is_classification: bool) -> dict[str, f
         predicted = [predict(name, model, target) for target in targets.transform(columns).T]
         return float(r2_score(y_val, targets.inverse_transform(np.column_stack(predicted))))
 
-    return {name: score(name, model) for name, model in _models(is_classification, len(y)).items()}
+    return {
+        name: score(name, model)
+        for name, model in _models(is_classification, len(y), class_weight).items()
+    }
 
 
 def _sample(X: Any, y: Any, most: int) -> tuple[Any, Any]:

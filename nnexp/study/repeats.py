@@ -22,6 +22,7 @@ from nnexp.study.trial import LIBRARIES, Trial
 
 MOST_POINTS = 300  # on a stored curve; MLflow's charts ask for no more than 320
 EARLY_POINTS = 30
+WORST = 1e30
 
 
 @dataclass(slots=True)
@@ -52,7 +53,7 @@ def train_repeat(
     try:
         fit(estimator, dataset, prepared)
     except DivergenceError as error:
-        return Repeat(np.asarray(error.history, float).reshape(-1, len(CURVE_NAMES)))
+        return Repeat(_bounded(error.history))
     estimator.epochs = trial.config["epochs"]
 
     measures: dict[str, Any] = {}
@@ -62,7 +63,13 @@ def train_repeat(
         measures["errors"] = prepared.split.val, diagnostics.validation_errors(estimator, prepared)
     if is_first:
         measures["boundary"] = diagnostics.decision_boundary(estimator, dataset, prepared)
-    return Repeat(estimator.history_.to_numpy(), estimator, measures)
+    return Repeat(_bounded(estimator.history_), estimator, measures)
+
+
+def _bounded(history: Any) -> Floats:
+    """One wild validation row can overflow a loss, though training is sound."""
+    curves = np.asarray(history, float).reshape(-1, len(CURVE_NAMES))
+    return np.where(abs(curves) < WORST, curves, [WORST, WORST, -WORST, -WORST])
 
 
 def data_facts(trial: Trial, first: Prepared, references: list[dict[str, float]]) -> DataFacts:

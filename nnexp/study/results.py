@@ -51,6 +51,11 @@ class Result:
         return stdev(self.final[curve]) if len(self.final[curve]) > 1 else 0.0
 
     @property
+    def is_constrained(self) -> bool:
+        """Whether the penalty or the dropout is strong enough to hold a network back."""
+        return bool(self.config["l2"] >= 0.003 or self.config["dropout"] >= 0.3)
+
+    @property
     def val_loss(self) -> float:
         """What a Hydra sweeper minimises."""
         return float("inf") if self.diverged_at else self.average("val_loss")
@@ -130,11 +135,12 @@ class Sweep:
     def keys(self) -> list[str]:
         return list({key: None for entry in self.entries for key in entry.swept})
 
-    def by_setting(self) -> list[list[Entry]]:
-        """The entries that can be compared with each other."""
+    def by_setting(self, *keys: str) -> list[list[Entry]]:
+        """The entries that share their splits, and their values for `keys`."""
         groups: dict[str, list[Entry]] = {}
         for entry in self.entries:
-            groups.setdefault(entry.result.data.setting, []).append(entry)
+            values = [as_typed(entry.result.config[key]) for key in keys]
+            groups.setdefault(str([entry.result.data.setting, values]), []).append(entry)
         return list(groups.values())
 
 

@@ -78,7 +78,8 @@ class Runner:
         fits: list[Future[Repeat]] = []
         for trial in trials:
             dataset = trial.dataset
-            if is_new_setting := previous is None or previous.setting != trial.setting:
+            if previous is None or previous.setting != trial.setting:
+                facts: dict[str, Future[DataFacts]] = {}  # by class_weight
                 splits = [
                     self._pool.submit(_prepare, trial, dataset, repeat)
                     for repeat in range(trial.data.repeats)
@@ -90,11 +91,11 @@ class Runner:
                 )
                 for at, split in enumerate(splits)
             ]
-            if is_new_setting:
-                references = [self._pool.submit(_references, dataset, split) for split in splits]
-                facts = self._pool.submit(_facts, trial, splits, references)
+            if (weights := str(trial.config["class_weight"])) not in facts:
+                scores = [self._pool.submit(_references, trial, split) for split in splits]
+                facts[weights] = self._pool.submit(_facts, trial, splits, scores)
             previous = trial
-            yield _when_all_done([*fits, facts], _outcome, trial, facts, fits)
+            yield _when_all_done([*fits, facts[weights]], _outcome, trial, facts[weights], fits)
 
     def _train(
         self,
@@ -133,8 +134,10 @@ def _prepare(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
         return prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data.scale)
 
 
-def _references(dataset: Dataset, split: Future[Prepared]) -> dict[str, float]:
-    return reference_scores(split.result(), dataset.classes is not None)
+def _references(trial: Trial, split: Future[Prepared]) -> dict[str, float]:
+    return reference_scores(
+        split.result(), trial.dataset.classes is not None, trial.config["class_weight"]
+    )
 
 
 def _facts(

@@ -17,7 +17,7 @@ from nnexp.data.dataset import Dataset
 from nnexp.data.settings import CLASSIFICATION, BuiltIn, DataSettings, FileFormat, TableFile
 from nnexp.data.splitting import draw_split
 from nnexp.data.toy import GENERATORS, load_built_in
-from nnexp.engine.activations import compile_activation
+from nnexp.engine.activations import ACTIVATIONS, compile_activation, own_pair
 from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import NeuralNetworkClassifier
 from nnexp.estimators.regressor import NeuralNetworkRegressor
@@ -87,8 +87,12 @@ class Trial:
         for measure in self.measures:
             check_choice("measure", measure, MEASURES)
         _check_split(self.dataset, self.data)
-        if not isinstance(activation := find_activation(self.config["activation"]), str):
+        if (activation := find_activation(self.config["activation"])) not in ACTIVATIONS:
             compile_activation(activation, np.dtype(np.float32))
+        if self.config["loss"] == "poisson" and self.dataset.y.min() < 0:
+            raise InputError(
+                f"loss poisson needs targets of 0 or more, unlike {self.dataset.name}'s."
+            )
         if isinstance(weights := self.config["class_weight"], dict):
             labels = [str(label) for label in np.asarray(self.dataset.classes).tolist()]
             for label in weights:
@@ -104,10 +108,8 @@ class Trial:
     @cached_property
     def fingerprint(self) -> str:
         """Equal only where the data, the settings and the code that trains are all the same."""
-        activation = find_activation(self.config["activation"])
-        own_code = (
-            [] if isinstance(activation, str) else [_source_file(part) for part in activation]
-        )
+        activation = self.config["activation"]
+        own_code = [] if activation in ACTIVATIONS else [*map(_source_file, own_pair(activation))]
         return _digest(self.setting, self.network, self.measures, own_code, _code_digest())
 
 

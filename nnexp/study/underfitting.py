@@ -12,7 +12,7 @@ REASONS = {
     "epochs": "it was still learning when it stopped",
     "stalled": "the network could do better, but training is not getting there",
 }
-NARROW = 4  # units in a layer
+NARROW, WIDE = 4, 32  # units in a layer
 FORM = ("activation", "l2", "dropout")  # with the widths, what a network can express
 PACE = ("optimizer", "learning_rate", "batch_size")
 
@@ -22,7 +22,7 @@ def why_underfit(result: Result, best: float, successes: list[Result]) -> str:
     data, config = result.data, result.config
     shortfall = best - result.average("val_score")
     is_linear = not result.widths or config["activation"] == "identity"
-    is_free = not (config["l2"] or config["dropout"])
+    is_free = not result.is_constrained
     narrowest = min(result.widths, default=math.inf)
     linear_suffices = fmean(data.references[LINEAR]) >= best - shortfall / 2
     is_roomy = narrowest >= data.linear_width * (1 if is_linear else 2)
@@ -37,6 +37,13 @@ def why_underfit(result: Result, best: float, successes: list[Result]) -> str:
         return "epochs" if needs_time or _recent_fall(result) > 0.003 else "stalled"
     if is_linear and not linear_suffices:
         return "capacity"
+    is_outdone = any(
+        other.n_parameters > result.n_parameters
+        and all(other.config[key] == config[key] for key in (*FORM, *PACE, "epochs"))
+        for other in successes
+    )
+    if is_free and is_roomy and narrowest >= WIDE and not is_outdone:
+        return "epochs" if _recent_fall(result) > 0.003 else "stalled"
     # A narrow network goes on creeping down long after it has shown what it can do.
     if _recent_fall(result) > (0.04 if narrowest <= NARROW else 0.003) and _will_get_there(
         result, shortfall

@@ -16,7 +16,7 @@ SMALL_DECLINE = 0.015
 def judge_sweep(sweep: Sweep) -> dict[str, Verdict]:
     """A verdict for each run id."""
     verdicts: dict[str, Verdict] = {}
-    for entries in sweep.by_setting():
+    for entries in sweep.by_setting("class_weight"):
         trained = {entry.name: entry.result for entry in entries if not entry.result.diverged_at}
         rivals = entries[0].result.data.references | {
             name: result.final["val_score"] for name, result in trained.items()
@@ -99,6 +99,8 @@ def _scale(result: Result) -> float:
     """What the small differences are multiplied by."""
     if not result.data.n_classes:
         return 1.6  # R² has twice the range of accuracy on two classes
+    if result.config["class_weight"] is not None:
+        return 1
     # Where one class is nearly all of the rows, small differences are all that there is.
     return min(1, max(5 * (1 - result.data.chance), 0.01))
 

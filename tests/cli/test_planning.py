@@ -135,3 +135,11 @@ def test_own_experiment_file(here, option):
     Path("experiments/mine.yaml").write_text("widht: 3")
     with pytest.raises(InputError, match="Did you mean width"):
         trials_of(f"experiment={option}")
+
+
+@pytest.mark.parametrize("defaults", ["", "defaults: [config, _self_]\n"])
+def test_own_primary_config_need_only_say_what_differs(here, defaults):
+    Path("conf").mkdir()
+    Path("conf/mine.yaml").write_text(f"{defaults}hidden: 3")
+    (trial,) = trials_of("--config-dir conf -cn mine dataset=iris")
+    assert trial.overrides == {"dataset": "iris", "hidden": "3"}

@@ -25,8 +25,13 @@ def trained(tmp_path_factory):
         {"kind": LABELS[is_adelie * 1], "id": range(300), "x": x, "colour": colour}
     )
     table.to_csv(folder / "données (1).csv", index=False)
+    (folder / "mine.py").write_text(
+        "soft = (lambda z: z / (1 + abs(z)), lambda z: (1 + abs(z)) ** -2)"
+    )
     done = nnexp(
-        folder, "-m dataset=file 'dataset.path=données (1).csv' dataset.target=KIND hidden=0,1"
+        folder,
+        "-m dataset=file 'dataset.path=données (1).csv' dataset.target=KIND hidden=0,1 "
+        "activation=mine.soft learning_rate=0.03",
     )
     return folder, table, done.stdout
 
@@ -63,4 +68,7 @@ def test_predict_names_a_missing_column(trained):
     folder, table, _ = trained
     table[["id", "x"]].to_csv(folder / "short.csv", index=False)
     done = nnexp(folder, "predict short.csv", exit_code=2)
-    assert (done.stdout, done.stderr) == ("", "nnexp: These columns are missing: colour.\n")
+    assert (done.stdout, done.stderr) == (
+        "",
+        "nnexp: short.csv: These columns are missing: colour.\n",
+    )

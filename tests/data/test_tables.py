@@ -1,6 +1,7 @@
 """A file as people really save it gives the same result as a clean one."""
 
 import io
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from nnexp.data.preparing import prepare, transform
 from nnexp.data.settings import DataSettings, FileFormat, TableFile
 from nnexp.data.splitting import draw_split
 from nnexp.data.tables import files
-from nnexp.data.tables.loading import load_table, read_new_rows
+from nnexp.data.tables.further import read_like
+from nnexp.data.tables.loading import load_table
 
 
 def make_table(n_rows=60, seed=0):
@@ -51,6 +53,11 @@ def load(folder, content, suffix=".csv", form=None, **keys):
     return load_table(TableFile(str(path), format=FileFormat(**form or {}), **keys))
 
 
+def new_rows(folder, dataset):
+    names = list(dataset.file_columns)
+    return read_like(folder / "new.csv", FileFormat(), dataset.cleaner, [names, names[:-1]])
+
+
 def assert_holds(dataset, table):
     numbers = dataset.X.select_dtypes("number").to_numpy()
     days = (table.seen - pd.Timestamp("1970-01-01")).dt.days
@@ -80,6 +87,10 @@ SPELLINGS = {
     "Excel's hint": "sep=;\n" + csv(sep=";"),
     "units": HEADER + "mm,g,,date,\n" + "".join(LINES),
     "totals": CLEAN + "2000,300000,Total,,\n",
+    "totals and a source": CLEAN + "2000,300000,Total,,\nSource: a survey,,,,\n",
+    "NumPy's header": "# " + csv(sep=" ", na_rep="nan"),
+    "R's row names": TABLE.to_csv(sep=" ", na_rep="NA", index_label=False),
+    "a title that names the target": "Kind,,,,\n" + CLEAN,
     "joined files": HEADER + "".join(LINES[:30]) + HEADER + "".join(LINES[30:]),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "no header": "".join(LINES),
@@ -105,6 +116,7 @@ SPELLINGS = {
             "%d %b %Y",
             "%B %d, %Y",
             "%d-%b-%y",
+            "%d/%b/%Y",
             "%Y-%m-%dT%H:%M:%SZ",
         )
     },
@@ -294,9 +306,7 @@ def test_preparation_learns_from_training_rows_and_takes_unseen_categories(tmp_p
     split = draw_split(dataset, DataSettings(TableFile("")), 0)
     preprocessor = prepare(dataset, split, "none").preprocessor
     (tmp_path / "new.csv").write_text("extra,SEEN,place,mass,length\n1,1970-01-03,Mars,5,\n")
-    rows, _ = read_new_rows(
-        tmp_path / "new.csv", FileFormat(), dataset.cleaner, list(TABLE), "kind"
-    )
+    rows = new_rows(tmp_path, dataset).X
     expected = [TABLE.length[split.train].mean(), 5, 2, 0, 0, 0]
     np.testing.assert_allclose(transform(preprocessor, rows), [expected], rtol=1e-6)
 
@@ -307,9 +317,7 @@ def test_preparation_learns_from_training_rows_and_takes_unseen_categories(tmp_p
 def test_a_few_new_rows_are_read_whole(tmp_path, n_rows, header, columns):
     dataset = load(tmp_path, CLEAN)
     (tmp_path / "new.csv").write_text(csv(TABLE[columns][:n_rows], header=header), "utf-8")
-    rows, _ = read_new_rows(
-        tmp_path / "new.csv", FileFormat(), dataset.cleaner, list(TABLE), "kind"
-    )
+    rows = new_rows(tmp_path, dataset).X
     np.testing.assert_array_equal(rows.to_numpy(str), dataset.X[:n_rows].to_numpy(str))
 
 
@@ -318,7 +326,86 @@ def test_new_rows_with_mostly_empty_cells_are_kept(tmp_path):
     (tmp_path / "new.csv").write_text(
         "length,mass,place,seen\n,,Mars,\n,5,,\n1,2,Mars,2024-01-01\n"
     )
-    rows, _ = read_new_rows(
-        tmp_path / "new.csv", FileFormat(), dataset.cleaner, list(TABLE), "kind"
-    )
+    rows = new_rows(tmp_path, dataset).X
     assert rows.index.tolist() == [2, 3, 4]
+
+
+X = np.random.default_rng(0).uniform(5, 60, (40, 2)).round(2)
+PAIRS = "".join(f"{a},{b}\n" for a, b in X)
+PETS = "".join(f"{a},{b},{['cat', 'dog'][at % 2]}\n" for at, (a, b) in enumerate(X))
+
+
+@pytest.mark.parametrize(
+    ("content", "n_rows", "names"),
+    [
+        ("x,z,y\n" + "-,none,cat\n" * 5 + PETS, 45, "x z y"),
+        ("x,z,y\n3+,<1,dog\n" + PETS, 41, "x z y"),
+        ("x,z,cat\n" + PETS, 40, "x z cat"),
+        ("x,z,y\n" + PETS + "1,2,Average\n", 41, "x z y"),
+        ("x,x,y\ncm,in,-\n" + PETS, 40, "x x_(2) y"),
+        ("2010,2018,region\n" + PETS, 40, "2010 2018 region"),
+        ("Station,Berlin\nOperator,DWD\n\nx,y\n" + PAIRS, 40, "x y"),
+        ("Survey, 2024\nx,y\n" + PAIRS, 40, "x y"),
+        ("x y\n" + PAIRS.replace(",", " ").replace(".", ","), 40, "x y"),
+        ("hours,y\n" + "".join(f"{n},{n * n}\n" for n in range(30)), 30, "hours y"),
+    ],
+    ids=range(10),
+)
+def test_narrow_tables_keep_their_header_and_every_row(tmp_path, content, n_rows, names):
+    dataset = load(tmp_path, content)
+    assert len(dataset.y) == n_rows
+    assert [name.replace(" ", "_") for name in dataset.file_columns] == names.split()
+
+
+def test_what_could_lose_a_row_or_a_factor_of_1000_is_asked_about(tmp_path):
+    with pytest.raises(InputError, match=r"dataset\.header"):
+        load(tmp_path, "0,1\n" + PAIRS)
+    with pytest.raises(InputError, match=r"1\.227.*dataset\.decimal"):
+        load(tmp_path, "area;price\n" + "38;1.227\n74;734\n79;2.062\n" * 5)
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["2:30 pm", "9:15", "00:00:36"], 14.5),
+        (["54%", "7 %"], 0.54),
+        (["R$ 5.25", "EUR 3"], 5.25),
+        (["May-22", "Jan-23"], 19113),
+    ],
+)
+def test_times_shares_and_prices_and_months_are_numbers(tmp_path, cells, first):
+    column = load(
+        tmp_path, csv(pd.DataFrame({"x": cells * 10}).assign(y=lambda t: t.index % 2))
+    ).X.x
+    assert column[0] == first
+
+
+def test_years_tick_boxes_and_declared_categories_are_kept(tmp_path):
+    table = TABLE.assign(
+        year=range(1950, 2010),
+        ticked=[1, None] * 30,
+        code=pd.Categorical(["02139", "10001"] * 30),
+        blob=[bytes([200, n]) for n in range(60)],
+        price=[Decimal("50.125"), Decimal(1)] * 30,
+    )
+    table.to_parquet(buffer := io.BytesIO())
+    dataset = load(tmp_path, buffer.getvalue(), ".parquet", target="kind")
+    assert dataset.cleaner.numbers == ["length", "mass", "year", "price"]
+    assert dataset.cleaner.categories == ["place", "ticked", "code"]
+    assert dataset.X.price[0] == 50.125
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("x,z\n<1,NA\n3,4 kg\n", [[np.nan, np.nan], [3, 4]]),
+        ("x,z,rating\n1,2,Good\n3,4,Average\n", [[1, 2], [3, 4]]),
+        ("x,z\n5.125,500 g\n", [[5.125, np.nan]]),
+        ("0,1\n", [[0, 1]]),
+    ],
+)
+def test_new_rows_follow_their_own_file_and_the_trained_unit(tmp_path, content, expected):
+    trained = "".join(f"{a};{b} kg;{at % 2}\n" for at, (a, b) in enumerate(X)).replace(".", ",")
+    dataset = load(tmp_path, "x;z;y\n" + trained)
+    (tmp_path / "new.csv").write_text(content)
+    np.testing.assert_array_equal(new_rows(tmp_path, dataset).X, expected)

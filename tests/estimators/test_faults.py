@@ -170,3 +170,50 @@ def test_ctrl_c_ends_a_fit_that_would_never_finish(iris, optimizer):
 def test_verbose_shows_a_progress_bar(iris, capsys):
     Classifier(epochs=7, verbose=True).fit(*iris)
     assert "7/7" in capsys.readouterr().err
+
+
+def test_divergence_in_the_very_last_update_is_noticed():
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(DivergenceError):
+        Regressor(optimizer="sgd", learning_rate=10, batch_size=None).partial_fit(X * 100, y)
+
+
+@pytest.mark.parametrize("dtype", ["boolean", "Int64", "category"])
+def test_pandas_labels_keep_their_type(iris, dtype):
+    y = pd.Series(iris[1] > 0).astype(dtype)
+    assert Classifier(epochs=1).fit(iris[0], y).classes_.dtype.kind == (
+        "i" if dtype == "Int64" else "b"
+    )
+
+
+def test_rows_that_were_trained_on_are_never_held_out_later(iris):
+    X, y = iris
+    net = Classifier(validation_fraction=0.2).partial_fit(X, y, [0, 1, 2]).partial_fit(X, y)
+    with pytest.raises(ValueError, match="may have been trained on"):
+        net.partial_fit(X[::-1], y[::-1])
+
+
+def test_a_stream_of_single_rows_heeds_weights_and_learns_an_offset_target():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y = X @ [1, 2] + 1000
+    regressor = Regressor(random_state=0)
+    classifier = Classifier(0, optimizer="sgd", class_weight={False: 0, True: 1}, random_state=0)
+    for row, target in zip(X[:, None], y[:, None], strict=True):
+        regressor.partial_fit(row, target)
+        classifier.partial_fit(row, target > 1000, [False, True])
+    assert regressor.score(X, y) > 0.9
+    assert classifier.predict(X).mean() > 0.7
+
+
+def test_constant_target_scores_as_in_scikit_learn(iris):
+    X, Y = iris[0], np.c_[iris[1], np.full(150, 2024)]
+    net = Regressor(random_state=0).fit(X, Y, X_val=X, y_val=Y)
+    assert net.history_.val_score.iloc[-1] == pytest.approx(net.score(X, Y))
+    np.testing.assert_allclose(net.predict(X)[:, 1], 2024, atol=0.5)
+
+
+def test_a_worse_warm_start_keeps_the_best_weights():
+    X, X_val, y, y_val = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
+    net = Regressor(warm_start=True, patience=5, random_state=0).fit(X, y, X_val=X_val, y_val=y_val)
+    net.set_params(learning_rate=1).fit(X, y, X_val=X_val, y_val=y_val)
+    assert net.score(X_val, y_val) == pytest.approx(net.history_.val_score[net.best_epoch_])

@@ -254,3 +254,19 @@ def test_an_epoch_matches_backpropagation_in_plain_numpy(
     assert net.coefs_[0].dtype == net.predict(layout(X)).dtype == dtype
     expected = np.concatenate([part.ravel() for part in W + b])
     np.testing.assert_allclose(weights_of(net), expected, atol=1000 * np.finfo(dtype).eps)
+
+
+def logistic(z):
+    return 1 / (1 + np.exp(-z))
+
+
+@pytest.mark.parametrize(
+    ("name", "pair"),
+    [
+        ("sigmoid", (logistic, lambda z: logistic(z) * (1 - logistic(z)))),
+        ("relu", (lambda z: np.clip(z, 0, None), lambda z: (z > 0).astype(z.dtype))),
+    ],
+)
+def test_own_activation_may_call_helpers_or_be_written_for_arrays(iris, name, pair):
+    own, built_in = (Classifier(activation=g, init="he", epochs=2, random_state=0) for g in (pair, name))
+    np.testing.assert_allclose(weights_of(own.fit(*iris)), weights_of(built_in.fit(*iris)))

@@ -27,6 +27,8 @@ NOISY = "dataset=moons dataset.noise=0.4 dataset.n_samples=2000 learning_rate=0.
             "underfit, stalled",
         ),
         ("label_noise=0.3 hidden=0 epochs=10", "good"),
+        ("dataset=moons learning_rate=5 l2=0.0001", "underfit, stalled"),
+        ("dataset=spirals learning_rate=1", "underfit, stalled"),
         ("dataset=xor hidden=0", "underfit, capacity"),
         ("dataset=friedman1 hidden=0", "underfit, capacity"),
         ("dataset=friedman1 epochs=3", "underfit, epochs"),
@@ -62,3 +64,22 @@ def test_missing_a_rare_class_is_underfitting_however_high_the_accuracy(here):
     sweep = run("dataset.path=rare.csv hidden=0 epochs=20")
     assert sweep.entries[0].result.average("val_score") > 0.97
     assert [str(verdict) for verdict in judge_sweep(sweep).values()] == ["underfit, capacity"]
+
+
+def test_accuracy_given_up_for_class_weights_is_not_underfitting(here):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    pd.DataFrame(X, columns=["a", "b"]).assign(y=X[:, 0] + rng.normal(size=3000) > 2.3).to_csv(
+        "t.csv", index=False
+    )
+    verdicts = verdicts_of("-m dataset.path=t.csv hidden=0 class_weight=null,balanced")
+    assert [verdict.label for verdict in verdicts] == ["good", "good"]
+
+
+def test_a_wild_validation_row_does_not_stop_the_sweep(here):
+    x = np.random.default_rng(0).normal(size=100)
+    pd.DataFrame({"x": x, "y": x}).to_csv("t.csv", index=False)
+    pd.DataFrame({"x": [1e25, 0.5], "y": [1, 2]}).to_csv("val.csv", index=False)
+    sweep = run("dataset.path=t.csv dataset.val_path=val.csv epochs=5")
+    assert np.isfinite(list(sweep.entries[0].result.summaries().values())).all()
+    assert [verdict.label for verdict in judge_sweep(sweep).values()] != ["good"]

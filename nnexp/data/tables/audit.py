@@ -10,32 +10,36 @@ from pandas.api.types import is_numeric_dtype
 
 from nnexp.data.tables.columns import MISSING_CATEGORY
 
-IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|index|key|no|nr|rownames?)\.?$|^unnamed)|[a-z]I[dD]$"
-)
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|rownames?)$|^unnamed)|[a-z]I[dD]$")
+NUMBERING_NAME = re.compile(r"(?i)(^|[\W_])(index|no|nr|number)\.?$")  # measurements have these too
+IDENTIFIER = "an identifier"
 FEWEST_DISTINCT_ROWS = 25  # to split into training, validation and test rows by group
 
 
+def is_tick_box(column: pd.Series) -> bool:
+    """One number or nothing: the gaps carry its meaning, and filling them would erase it."""
+    return bool(is_numeric_dtype(column) and column.isna().mean() > 0.05 and column.nunique() == 1)
+
+
 def reason_to_drop(column: pd.Series, is_date: bool) -> str | None:
-    present = column[column.notna() & (column != MISSING_CATEGORY)]
+    is_number = is_numeric_dtype(column)
+    present = column.dropna() if is_number else column[column != MISSING_CATEGORY]
     n_distinct = present.nunique()
     if n_distinct == 0:
         return "empty"
-    if n_distinct == 1 and (len(present) == len(column) or is_numeric_dtype(column)):
+    if n_distinct == 1 and (len(present) == len(column) or is_number):
         return "constant"
-    is_named = bool(IDENTIFIER_NAME.search(str(column.name)))
-    if is_date or n_distinct < max(10, len(present) * (0.3 if is_named else 0.5)):
+    share = n_distinct / len(present)
+    if is_date or n_distinct < 10 or (is_number and (present % 1 != 0).any()):
         return None
-    if not is_numeric_dtype(column):
-        return (
-            "an identifier or free text"
-            if is_named or n_distinct > 20 or n_distinct == len(present)
-            else None
-        )
-    if (present % 1 != 0).any():
-        return None
-    counts_rows = n_distinct >= 0.9 * max(len(present), np.ptp(present) + 1)
-    return "an identifier" if is_named or counts_rows else None
+    if IDENTIFIER_NAME.search(str(column.name)) and share > 0.3:
+        return IDENTIFIER
+    if not is_number:
+        return "an identifier or free text" if share > (0.5 if n_distinct > 20 else 0.99) else None
+    are_years = present.between(1500, 2200).all()
+    counts_rows = n_distinct >= 0.9 * (np.ptp(present) + 1) and not are_years
+    is_numbering = counts_rows or NUMBERING_NAME.search(str(column.name))
+    return IDENTIFIER if is_numbering and share >= 0.9 else None
 
 
 def find_copies(X: pd.DataFrame) -> NDArray[np.intp] | None:

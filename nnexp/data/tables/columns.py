@@ -12,20 +12,22 @@ from sklearn.utils import Tags
 from nnexp.checks import InputError, hint
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables import values
-from nnexp.data.tables.layout import SAMPLE_CELLS, SAMPLE_ROWS, name_key
+from nnexp.data.tables.header import SAMPLE_CELLS, SAMPLE_ROWS, name_key
 
 NUMBER, DATE, CATEGORY = "number", "date", "category"
 MISSING_CATEGORY = "(missing)"
 
 
 def kind_of(column: pd.Series) -> str:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return CATEGORY
     if is_numeric_dtype(column):
         return NUMBER
     if is_datetime64_any_dtype(column):
         return DATE
     if values.is_plain(text := values.as_text(column)):
         return NUMBER
-    text = values.without_unit(_sample_of(text))
+    text = values.without_unit(_sample_of(text), unit_of(column))
     is_number = values.looks_like_number(text) | text.str.lower().isin(["true", "false"])
     for kind, fits in ((NUMBER, is_number), (DATE, values.looks_like_date(text))):
         n_odd = (~fits).sum()
@@ -36,6 +38,12 @@ def kind_of(column: pd.Series) -> str:
     return CATEGORY
 
 
+def unit_of(column: pd.Series) -> str:
+    if is_numeric_dtype(column) or values.is_plain(text := values.as_text(column)):
+        return ""
+    return values.unit_of(_sample_of(text))
+
+
 def _sample_of(text: pd.Series) -> pd.Series:
     """Some of the cells that hold something, from all over the column."""
     text = text[~values.is_gap(text)]
@@ -43,14 +51,23 @@ def _sample_of(text: pd.Series) -> pd.Series:
 
 
 def find_conventions(
-    cells: pd.DataFrame, form: FileFormat, usual: tuple[str | None, bool | None] = (None, None)
-) -> tuple[str | None, bool | None]:
-    """(decimal mark, day first): as `form` sets them, else as the cells show, else `usual`."""
+    cells: pd.DataFrame, form: FileFormat, implied: str, trained: "TableCleaner | None" = None
+) -> tuple[str, bool | None]:
+    """The decimal mark, and whether days come first.
+
+    `form` decides if it can; then the cells; then what the kind of file has `implied`; and last
+    the file that a model was `trained` on.
+    """
     sample = cells.select_dtypes(["str", "object"]).iloc[:: 1 + cells.size // SAMPLE_CELLS]
     text = values.as_text(pd.Series(sample.to_numpy().ravel(), dtype=object))
     (points, commas), (days, months) = values.decimal_votes(text), values.day_first_votes(text)
-    decimal = usual[0] if points == commas else "point" if points > commas else "comma"
-    day_first = usual[1] if days == months else days > months
+    decimal, day_first = implied, trained.day_first if trained else None
+    if trained and trained.decimal in ("point", "comma") and implied in ("", values.EITHER):
+        decimal = trained.decimal
+    if points != commas and implied != values.TYPED:
+        decimal = "point" if points > commas else "comma"
+    if days != months:
+        day_first = days > months
     return (
         decimal if form.decimal == "auto" else form.decimal,
         day_first if form.day_first == "auto" else bool(form.day_first),
@@ -92,8 +109,9 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     numbers: Sequence[str] = ()
     dates: Sequence[str] = ()
     categories: Sequence[str] = ()
-    decimal: str | None = None
+    decimal: str = ""
     day_first: bool | None = None
+    units: dict[str, str] | None = None  # a cell in any other unit is unreadable
 
     @property
     def columns(self) -> list[str]:
@@ -104,7 +122,7 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> pd.DataFrame:
         cells = self.select(pd.DataFrame(X).rename(columns=str))
-        decimal, day_first = find_conventions(cells, FileFormat(), (self.decimal, self.day_first))
+        decimal, day_first = find_conventions(cells, FileFormat(), "", self)
         return self.convert(cells, decimal, day_first)
 
     def select(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -114,10 +132,9 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"These columns are missing: {listing(missing, 60)}.")
         return cells[found].set_axis(self.columns, axis=1)
 
-    def convert(
-        self, cells: pd.DataFrame, decimal: str | None, day_first: bool | None
-    ) -> pd.DataFrame:
-        typed = {name: values.to_numbers(cells[name], decimal) for name in self.numbers}
+    def convert(self, cells: pd.DataFrame, decimal: str, day_first: bool | None) -> pd.DataFrame:
+        units = self.units or {}
+        typed = {n: values.to_numbers(cells[n], decimal, units.get(n, "")) for n in self.numbers}
         typed |= {name: values.to_days(cells[name], day_first) for name in self.dates}
         typed |= {name: _to_categories(cells[name]) for name in self.categories}
         return pd.DataFrame(typed, cells.index, copy=False)

@@ -9,13 +9,13 @@ from pandas.api.types import is_bool_dtype
 from nnexp.checks import InputError
 from nnexp.data.settings import CLASSIFICATION, REGRESSION
 from nnexp.data.tables import values
-from nnexp.data.tables.columns import DATE, NUMBER, kind_of
+from nnexp.data.tables.columns import DATE, NUMBER, kind_of, unit_of
 
 MOST_NUMBERED_CLASSES = 20  # more distinct whole numbers than this are a quantity
 MOST_CLASSES = 1000
 
 
-def read_target(column: pd.Series, task: str, decimal: str | None) -> tuple[str, pd.Series]:
+def read_target(column: pd.Series, task: str, decimal: str) -> tuple[str, pd.Series]:
     """The task, and the targets of the rows that have one."""
     text, kind = values.as_text(column), kind_of(column)
     if kind == DATE and task != CLASSIFICATION:
@@ -25,10 +25,12 @@ def read_target(column: pd.Series, task: str, decimal: str | None) -> tuple[str,
     if kind != NUMBER:
         return CLASSIFICATION, _labels(text)
 
-    numbers = values.to_numbers(column, decimal).dropna()
+    numbers = values.to_numbers(column, decimal, unit_of(column)).dropna()
     is_whole = bool(((numbers % 1 == 0) & (numbers.abs() < 2**53)).all())
     if task == "auto":
-        most = min(MOST_NUMBERED_CLASSES, len(numbers) / 3) if is_whole else 2
+        # Classes are numbered closely. Twenty round prices are still prices.
+        are_close = numbers.max() - numbers.min() <= 100
+        most = min(MOST_NUMBERED_CLASSES if are_close else 5, len(numbers) / 3) if is_whole else 2
         task = CLASSIFICATION if numbers.nunique() <= max(most, 2) else REGRESSION
     if task == REGRESSION:
         return task, numbers

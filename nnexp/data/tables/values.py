@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -17,11 +18,17 @@ MISSING = r"|\?|na|n/a|nan|nat|null|<na>|\\n|#n/a|#(div/0|value|ref|num|null)!|#
 # Among labels these may be labels. Among numbers and dates they can only be gaps.
 NO_NUMBER = r"[-–—.]+|none|missing|unknown|n\.a\.|[-+]?inf(inity)?"
 
+LARGEST = 1e30  # beyond this a number is a placeholder, and would overflow float32
 PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 NUMBER = {
     "point": rf"{PLAIN}|[-+]?[1-9]\d{{0,2}}(,\d\d)*(,\d{{3}})+(\.\d*)?",
     "comma": r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?|[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?",
 }
+CURRENCY = r"([A-Z]{1,2})?\$|[€£¥₹₩₽₺₪฿]|\b(USD|EUR|GBP|CHF|INR)\b"
+TIME = r"\d{1,3}:[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?"
+# Besides "point" and "comma", and "" where only a comma is in doubt, a file's decimal mark can be:
+EITHER = "either"  # with semicolons, 1.234 is in doubt too
+TYPED = "typed"  # the file holds numbers, not their spelling
 UNIT = r"^([-+]?[\d.,]*\d) ?([^\d\s.,:/+-][^\d\s]{0,7}[23]?)$"
 
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -29,7 +36,8 @@ DAY = r"\d{1,2}(st|nd|rd|th)?"
 YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
 DATE = (
     rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|{YEAR_LAST}"
-    rf"|{DAY}\.?[- ]?{MONTH},?[- ]?\d{{2,4}}|{MONTH} ({DAY},? )?\d{{4}})(,?[ t]\d{{1,2}}:\d\d.*)?"
+    rf"|{DAY}\.?[-/ ]?{MONTH},?[-/ ]?\d{{2,4}}|{MONTH}[- ]({DAY},? )?\d{{4}}|{MONTH}-\d\d"
+    r"|(0?[1-9]|1[0-2])/(19|20)\d\d)(,?[ t]\d{1,2}:\d\d.*)?"
 )
 
 
@@ -66,15 +74,25 @@ def is_plain(text: pd.Series) -> bool:
 
 
 def _bare(text: pd.Series) -> pd.Series:
-    """Without what people put around and inside a number: currency, per cent, spaced thousands."""
+    """Without what people put around and inside a number. Times become hours, and 5% is 5e-2."""
     if is_plain(text):
         return text
     if not text.str.isascii().all():
         text = text.str.normalize("NFKC").str.replace("−", "-")
     text = text.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)
-    text = text.str.replace(r" ?[$€£¥%] ?|^'", "", regex=True)
+    text = text.str.replace(rf" ?({CURRENCY}) ?|^'", "", regex=True)
+    text = text.str.replace(r"(\d) ?%$", r"\1e-2", regex=True)
+    if (is_time := _matches(text, TIME)).any():
+        text = text.mask(is_time, each_distinct(text[is_time], lambda times: times.map(_hours)))
     is_spaced = _matches(text, r"[-+]?\d{1,3}([ '’_]\d{3})+([.,]\d*)?")
     return text.mask(is_spaced, text.str.replace(r"[ '’_]", "", regex=True))
+
+
+def _hours(time: str) -> str:
+    hours, *parts = map(float, re.findall(r"[\d.]+", time))
+    if time[-1] in "mM":
+        hours = hours % 12 + 12 * (time[-2] in "pP")
+    return f"{hours + sum(part / 60**at for at, part in enumerate(parts, 1)):.9f}"
 
 
 def looks_like_number(text: pd.Series) -> pd.Series:
@@ -85,13 +103,15 @@ def looks_like_date(text: pd.Series) -> pd.Series:
     return _matches(text, DATE)
 
 
-def without_unit(text: pd.Series) -> pd.Series:
-    """`12 kg` as `12`, where the column has one unit throughout."""
-    has_unit = text.str.match(UNIT)
-    if has_unit.sum() <= (~is_gap(text)).sum() / 2:
-        return text
-    is_one_unit = text[has_unit].str.replace(UNIT, r"\2", regex=True).nunique() == 1
-    return text.str.replace(UNIT, r"\1", regex=True) if is_one_unit else text
+def unit_of(text: pd.Series) -> str:
+    """`kg`, where most cells are like `12 kg` and none has another unit."""
+    text = _bare(text[~is_gap(text)])
+    units = text[text.str.match(UNIT)].str.replace(UNIT, r"\2", regex=True)
+    return str(units.iloc[0]) if len(units) > len(text) / 2 and units.nunique() == 1 else ""
+
+
+def without_unit(text: pd.Series, unit: str) -> pd.Series:
+    return text.str.normalize("NFKC").str.removesuffix(unit).str.rstrip() if unit else text
 
 
 def decimal_votes(text: pd.Series) -> tuple[int, int]:
@@ -101,29 +121,32 @@ def decimal_votes(text: pd.Series) -> tuple[int, int]:
     return int((point & ~comma).sum()), int((comma & ~point).sum())
 
 
-def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
+def to_numbers(column: pd.Series, decimal: str, unit: str = "") -> pd.Series:
     """Floats, with NaN for the rest. `decimal` settles 1,234 where the column itself does not."""
     if is_numeric_dtype(column) or is_bool_dtype(column):
         numbers = column.astype(np.float64)
-        return numbers.where(np.isfinite(numbers))
+        return numbers.where(abs(numbers) < LARGEST)
     text = as_text(column)
-    if decimal == "comma" or not is_plain(text):
-        text = _to_plain(_bare(without_unit(text)), decimal)
+    if decimal in ("comma", EITHER) or not is_plain(text):
+        text = _to_plain(_bare(without_unit(text, unit)), decimal)
     cells = pa.array(text)
     digits = pc.if_else(pc.match_substring_regex(cells, f"^({PLAIN})$"), cells, None)
     numbers = pc.utf8_ltrim(digits, "+").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan), column.index)
+    return pd.Series(
+        np.where(abs(numbers) < LARGEST, numbers, np.nan), column.index, name=column.name
+    )
 
 
-def _to_plain(text: pd.Series, decimal: str | None) -> pd.Series:
+def _to_plain(text: pd.Series, decimal: str) -> pd.Series:
     point, comma = (_matches(text, NUMBER[mark]) for mark in ("point", "comma"))
     only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
     if only_point != only_comma:
         decimal = "point" if only_point else "comma"
-    if decimal is None and (unsure := text[point & comma & text.str.contains(",")]).size:
+    unsure = text[point & comma & text.str.contains("[.,]" if decimal == EITHER else ",")]
+    if decimal in ("", EITHER) and unsure.size:
         raise InputError(
             f"In column {text.name}, {unsure.iloc[0]} (line {unsure.index[0]}) could have a "
-            "decimal comma or a thousands comma. Set dataset.decimal=comma, or =point."
+            "decimal mark or a thousands mark. Set dataset.decimal=comma, or =point."
         )
     by_comma = comma if decimal == "comma" else comma & ~point
     plain = text.mask(point & ~by_comma, text.str.replace(",", ""))
@@ -168,6 +191,7 @@ def to_days(column: pd.Series, day_first: bool | None) -> pd.Series:
 
 def _parse_dates(text: pd.Series) -> pd.Series:
     text = text.where(looks_like_date(text))
+    text = text.str.replace(r"^([A-Za-z]+-\d\d)$", r"01-\1", regex=True)  # Excel's May-22
     with warnings.catch_warnings(action="ignore"):  # about the formats that it tries
         moments = pd.to_datetime(text, errors="coerce", utc=True).dt.as_unit("us")
         others = text[moments.isna()]  # not in the first date's format, and much slower
@@ -178,5 +202,11 @@ def label_key(label: str) -> str:
     """What stays of a label whatever its spelling. Case counts in codes such as `Aa`."""
     key = " ".join(unicodedata.normalize("NFKC", label).replace("\0", "").split())
     key = re.sub(r"^(-?\d+)\.0$", r"\1", key)
-    is_code = len(key) <= 3 and key.casefold() not in ("yes", "no")
+    is_code = len(key) <= 2 and key.casefold() != "no"
     return key if is_code else key.casefold().removesuffix(".")
+
+
+def case_twins(labels: list[str]) -> list[str]:
+    """The labels that differ from another only in their letter case."""
+    counts = Counter(label.casefold() for label in labels)
+    return sorted(label for label in labels if counts[label.casefold()] > 1)
