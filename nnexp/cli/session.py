@@ -77,7 +77,7 @@ class Session:
 
     def _train(self, runner: Runner, recorder: "Recorder") -> None:
         self._on_signal(partial(recorder.record_ready, runner))
-        with terminal.progress_bar(runner.n_fits) as bar:
+        with terminal.progress_bar(runner.n_fits, runner.n_fits_done) as bar:
             recorder.record_all(runner, lambda: bar.update(runner.n_fits_done - bar.n))
         order = {trial.fingerprint: at for at, trial in enumerate(self.trials)}
         recorder.sweep.entries.sort(key=lambda entry: order[entry.result.fingerprint])

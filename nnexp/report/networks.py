@@ -93,6 +93,7 @@ def boundaries(section: Section) -> Figure | None:
             vmax=len(colours.DISTINCT) - 0.5,
             alpha=0.25,
             origin="lower",
+            aspect="auto",
             extent=(0, 1000, 0, 1000),
             interpolation="bilinear",
             interpolation_stage="rgba",
@@ -138,7 +139,13 @@ def mistakes(section: Section) -> Figure | None:
 def _confusion(classes: list[object], counts: np.ndarray) -> Figure:
     size = min(2.2 + 0.22 * len(classes), 6)
     figure, ((axes,),) = panels(1, 1, size - 0.4, widest=size)
-    axes.imshow(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), "Blues", vmin=0, vmax=1)
+    axes.imshow(
+        counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
+        "Blues",
+        vmin=0,
+        vmax=1,
+        aspect="auto",
+    )
     axes.set(xlabel="predicted", ylabel="actual")
     axes.spines[:].set_visible(False)
     if len(classes) <= MOST_CLASSES_NAMED:

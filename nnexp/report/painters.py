@@ -32,8 +32,6 @@ class Painters:
         ]
         for process in self._processes:
             self._idle.put(process)
-            if sys.platform != "win32":  # their imports must not slow nnexp's own
-                os.setpriority(os.PRIO_PROCESS, process.pid, min(os.nice(0) + 10, 19))
 
     def __enter__(self) -> Self:
         return self

@@ -37,11 +37,12 @@ def warn(*lines: str) -> None:
         tqdm.write(_printable(line), sys.stderr)
 
 
-def progress_bar(n_fits: int) -> Any:
+def progress_bar(n_fits: int, n_done: int) -> Any:
     if not sys.stderr.isatty():
         warn(f"Training {n_fits:,} networks.")
     return tqdm(
         total=n_fits,
+        initial=n_done,
         desc="Training",
         unit="fit",
         disable=None,

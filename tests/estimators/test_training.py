@@ -268,5 +268,7 @@ def logistic(z):
     ],
 )
 def test_own_activation_may_call_helpers_or_be_written_for_arrays(iris, name, pair):
-    own, built_in = (Classifier(activation=g, init="he", epochs=2, random_state=0) for g in (pair, name))
+    own, built_in = (
+        Classifier(activation=g, init="he", epochs=2, random_state=0) for g in (pair, name)
+    )
     np.testing.assert_allclose(weights_of(own.fit(*iris)), weights_of(built_in.fit(*iris)))
