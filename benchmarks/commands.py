@@ -53,11 +53,12 @@ def sweep_seconds(program: list[str], overrides: str) -> float:
 
 def sweeps() -> None:
     sweep_seconds(NNEXP, GRID + " epochs=1")  # fills the caches
-    header("Whole process, best of two", "nnexp", "plain script", "ratio")
+    header("Whole process", "nnexp", "plain script", "ratio")
     times = {}
     for overrides in (SMALL, GRID, DOUBLE_GRID):
-        rounds = [[sweep_seconds(each, overrides) for each in (NNEXP, PLAIN)] for _ in range(2)]
-        ours, plain = times[overrides] = np.min(rounds, axis=0)
+        ours, plain = times[overrides] = np.array(
+            [sweep_seconds(p, overrides) for p in (NNEXP, PLAIN)]
+        )
         row(f"`-m {overrides}`", f"{ours:.1f} s", f"{plain:.1f} s", f"{plain / ours:.1f}×")
     ours, plain = (times[DOUBLE_GRID] - times[GRID]) / 24
     row("each further configuration", f"{ours:.2f} s", f"{plain:.2f} s", f"{plain / ours:.1f}×")

@@ -22,6 +22,7 @@ TEXT_KEYS = (
     "hydra.sweep.dir",
     "dataset.separator",
 )
+HIDDEN_URI = "NNEXP_TRACKING_URI_"
 
 
 class Parser(argparse.ArgumentParser):
@@ -99,7 +100,8 @@ def _for_hydra(key: str, value: str, is_multirun: bool) -> str:
     is_text = key in (*PATH_KEYS, *COLUMN_KEYS, *TEXT_KEYS)
     if not is_text or re.fullmatch(r"null|(['\"]).*\1", value):
         return value
-    if key in PATH_KEYS and os.path.isfile(os.path.expanduser(value)):  # noqa: PTH111, PTH113 - they never raise
+    # Unlike pathlib's, these never raise, whatever the text.
+    if key in PATH_KEYS and os.path.isfile(os.path.expanduser(value)):  # noqa: PTH111, PTH113
         return quoted(value)
     if "${" in value:
         return QuotedString(value, Quote.single).with_quotes()
@@ -125,8 +127,10 @@ def quoted(text: str) -> str:
 
 def hide(uri: str) -> str:
     """Keep an address with credentials in the environment, and so out of the files Hydra writes."""
-    name = (
-        f"NNEXP_TRACKING_URI_{sum(name.startswith('NNEXP_TRACKING_URI_') for name in os.environ)}"
-    )
+    name = f"{HIDDEN_URI}{len(hidden_names())}"
     os.environ[name] = uri
     return f"${{oc.env:{name}}}"
+
+
+def hidden_names() -> list[str]:
+    return [name for name in os.environ if name.startswith(HIDDEN_URI)]

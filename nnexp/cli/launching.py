@@ -16,7 +16,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from nnexp.cli import configs, interruption
-from nnexp.cli.arguments import Arguments, quoted
+from nnexp.cli.arguments import Arguments, hidden_names, quoted
 from nnexp.cli.planning import Plan, job_of
 from nnexp.tracking.location import Location, StoreError, redact
 
@@ -56,15 +56,12 @@ class Task:
             return self.done[trial.fingerprint]
         location = Location.of(config.tracking.uri, config.tracking.experiment, self.folder)
         recorder = Recorder(Store(location), Sweep(self.sweep_id, self.command), self.folder)
-        with Runner(
-            [trial], self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
-        ) as runner:
+        n_threads = self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
+        with Runner([trial], n_threads) as runner:
             recorder.record_all(runner)
         entries = recorder.sweep.entries
-        loss = self.done[trial.fingerprint] = (
-            entries[0].result.val_loss if entries else float("inf")
-        )
-        return loss
+        self.done[trial.fingerprint] = entries[0].result.val_loss if entries else float("inf")
+        return self.done[trial.fingerprint]
 
 
 def launch(
@@ -77,9 +74,7 @@ def launch(
 ) -> None:
     """Run the jobs, and fill `recorder.sweep` with what they stored."""
     sweep = recorder.sweep
-    is_sequential = not plan.is_multirun or plan.base.hydra.launcher._target_.endswith(
-        "BasicLauncher"
-    )
+    is_sequential = not plan.is_multirun or "BasicLauncher" in plan.base.hydra.launcher._target_
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     _compile_for_workers(trials)
     task = Task(
@@ -123,6 +118,7 @@ def abandon(recorder: "Recorder") -> None:
 def ask_hydra(arguments: Arguments) -> int:
     """Answer `--cfg`, `--info` or `--hydra-help`."""
     configs.register(arguments)
+    os.environ |= {name: redact(os.environ[name]) for name in hidden_names()}  # for `--resolve`
     _run_hydra(lambda _config: None, arguments, arguments.hydra_flags, explains_errors=True)
     return 0
 
@@ -154,6 +150,5 @@ def _compile_for_workers(trials: list["Trial"]) -> None:
 
     X = np.eye(2, dtype=np.float32)
     for activation, optimizer in {(t.config["activation"], t.config["optimizer"]) for t in trials}:
-        NeuralNetworkRegressor(activation=activation, optimizer=optimizer, epochs=1).fit(
-            X, X
-        ).predict(X)
+        net = NeuralNetworkRegressor(activation=activation, optimizer=optimizer, epochs=1)
+        net.fit(X, X).predict(X)

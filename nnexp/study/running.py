@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 from typing import Any, Self
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
@@ -42,12 +43,15 @@ class Runner:
         self.n_fits = sum(trial.data.repeats for trial in trials)
         self.n_fits_done = 0
         self._most_ahead = max(TRIALS_AHEAD, 2 * n_jobs)
-        self._pool = ThreadPoolExecutor(n_jobs)
+        # BLAS's limit holds for the process; OpenMP's must be set in each thread.
+        self._libraries = ThreadpoolController()
+        one_thread = partial(self._libraries.limit, limits=1, user_api="openmp")
+        self._pool = ThreadPoolExecutor(n_jobs, initializer=one_thread)
         self._submissions = self._submit(_in_training_order(trials))
         self._ahead: list[Future[Outcome]] = []
 
     def __enter__(self) -> Self:
-        self._limits = threadpool_limits(1)
+        self._limits = self._libraries.limit(limits=1)
         self._top_up()
         return self
 
@@ -95,7 +99,8 @@ class Runner:
                 scores = [self._pool.submit(_references, trial, split) for split in splits]
                 facts[weights] = self._pool.submit(_facts, trial, splits, scores)
             previous = trial
-            yield _when_all_done([*fits, facts[weights]], _outcome, trial, facts[weights], fits)
+            finish = partial(_outcome, trial, facts[weights], fits)
+            yield _when_all_done([*fits, facts[weights]], finish)
 
     def _train(
         self,
@@ -113,16 +118,17 @@ class Runner:
             self.n_fits_done += 1
 
 
-def _when_all_done(
-    futures: list[Future[Any]], function: Callable[..., Outcome], *arguments: Any
-) -> Future[Outcome]:
-    """Call `function` in the thread that finishes last, so that no thread idles waiting for it."""
+def _when_all_done(futures: list[Future[Any]], finish: Callable[[], Outcome]) -> Future[Outcome]:
+    """Call `finish` in the thread that ends last, so that no thread idles waiting for it."""
     combined: Future[Outcome] = Future()
     tickets = iter(range(len(futures) - 1, -1, -1))
+    # A future keeps its callbacks for good, so this one must let go of the networks it can reach.
+    pending = [(combined, finish)]
 
     def count(_: Future[Any]) -> None:
         if next(tickets) == 0:
-            combined.set_result(function(*arguments))
+            future, function = pending.pop()
+            future.set_result(function())
 
     for future in futures:
         future.add_done_callback(count)

@@ -23,6 +23,8 @@ from command import (
     words,
 )
 
+pytestmark = pytest.mark.slow
+
 # Enough quick configurations for a fault to land among them.
 MANY = f"-m {QUICK} width=range(1,41)"
 

@@ -16,6 +16,8 @@ from command import (
     words,
 )
 
+pytestmark = pytest.mark.slow
+
 SWEEP = f"-m {QUICK} hidden=0,2 hydra.sweep.dir=out"
 LAUNCHERS = {
     "joblib": "hydra/launcher=joblib",

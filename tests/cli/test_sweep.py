@@ -133,7 +133,9 @@ def test_help_is_nnexps_own_and_imports_nothing_heavy(tmp_path):
 
 
 def test_hydra_answers_its_own_flags(tmp_path):
-    assert yaml.safe_load(nnexp(tmp_path, "width=7 --cfg job").stdout)["width"] == 7
+    done = nnexp(tmp_path, "width=7 tracking.uri=http://ada:s3cret@127.0.0.1 --cfg job --resolve")
+    config = yaml.safe_load(done.stdout)
+    assert (config["width"], config["tracking"]["uri"]) == (7, "http://***@127.0.0.1")
 
 
 def test_estimators_load_no_hydra_mlflow_or_matplotlib():

@@ -54,6 +54,7 @@ def test_compiled_and_uncompiled_training_agree(tmp_path):
     np.testing.assert_allclose(compiled["numbers"], np.load(tmp_path / "numbers.npy"), atol=1e-10)
 
 
+@pytest.mark.slow
 def test_cache_is_reused_until_any_engine_file_changes(own_copy):
     first, second = (python(SIGMOID_OF_ONE, own_copy.parent) for _ in range(2))
     assert "Compiling" in first.stderr
@@ -66,6 +67,7 @@ def test_cache_is_reused_until_any_engine_file_changes(own_copy):
     assert float(edited.stdout) == pytest.approx(1 / (1 + 2 * np.exp(-1)))
 
 
+@pytest.mark.slow
 def test_engine_works_where_no_cache_can_be_written(own_copy):
     # A file in the place of a folder stops even root, whom permissions do not.
     blocker = own_copy / "engine" / "__pycache__"

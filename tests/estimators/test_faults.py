@@ -1,6 +1,7 @@
 """Awkward and wrong input gets the right result, or an error that names the cause."""
 
 import _thread
+import signal
 import threading
 import tracemalloc
 
@@ -159,6 +160,7 @@ def test_sparse_input_is_never_made_dense():
 def test_ctrl_c_ends_a_fit_that_would_never_finish(iris, optimizer):
     net = Classifier(epochs=1, optimizer=optimizer).fit(*iris)
     running = set(threading.enumerate())
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         net.set_params(epochs=10**12, hidden=3, width=200).fit(*iris)

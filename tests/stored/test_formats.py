@@ -16,6 +16,7 @@ import pytest
 from command import nnexp
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("archive", ["format-1.tar.xz"])
 def test_old_store_gives_its_report_and_its_models_predictions(archive, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(archive), tmp_path, filter="data")

@@ -1,3 +1,4 @@
+import gc
 import io
 from dataclasses import replace
 
@@ -114,3 +115,15 @@ def test_fingerprint_changes_with_data_settings_and_code(here, monkeypatch):
         others.add(fingerprint())
     table.assign(x=table.x[::-1].to_numpy()).to_csv("t.csv", index=False)
     assert len({first, *others, fingerprint()}) == 5
+
+
+def test_a_long_sweep_lets_go_of_its_networks():
+    def count_networks():
+        return sum(type(each) is NeuralNetworkClassifier for each in gc.get_objects())
+
+    gc.collect()
+    before = count_networks()
+    with Runner(trials_of("-m dataset=iris epochs=1 width=range(1,201)"), 2) as runner:
+        for number, _ in enumerate(runner.outcomes()):
+            if number == 170:
+                assert count_networks() - before <= 30 * 5

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,25 +37,21 @@ def read_like(
 ) -> FurtherRows:
     """Columns go by name. Without a header, they must stand as in one of `layouts`."""
     needed = [*cleaner.columns, *filter(None, [target])]
+    only_column = needed[0] if len(needed) == 1 else None
 
+    @cache
     def read(header: bool | str) -> Table:
-        return read_table(
-            path, replace(form, header=header), needed, needed[0] if len(needed) == 1 else None
-        )
+        return read_table(path, replace(form, header=header), needed, only_column)
 
-    table = None
-    # The names are known here, so a first row is a header only if it has one of them.
-    with suppress(*[InputError] * (form.header == "auto")):
-        table = read(form.header)
-    is_named = (
-        table is not None
-        and table.has_header
-        and any(match_column(name, table.cells) for name in needed)
-    )
-    if table is None or (form.header == "auto" and table.has_header and not is_named):
-        plain = read(False)
-        is_data = _fits(plain, layouts, cleaner)
-        table = plain if is_data else table or read(form.header)
+    def is_settled() -> bool:
+        """Here the names are known, so a header without any of them may be a row of data."""
+        with suppress(InputError):
+            table = read("auto")
+            return not table.has_header or any(match_column(name, table.cells) for name in needed)
+        return False
+
+    is_data = form.header == "auto" and not is_settled() and _fits(read(False), layouts, cleaner)
+    table = read(False if is_data else form.header)
     cells = table.cells if table.has_header else _by_position(path, table.cells, layouts)
 
     conventions = find_conventions(cells, form, table.decimal, cleaner)
