@@ -19,7 +19,7 @@ NNEXP = [sys.executable, "-m", "nnexp"]
 PLAIN = [sys.executable, str(Path(__file__).with_name("plain_sweep.py")), "hydra/launcher=joblib"]
 SMALL = "hidden=1,2,3"
 GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64 activation=relu,tanh"
-DOUBLE_GRID = "dataset=wine,moons,digits hidden=1,3 width=16,17,63,64 activation=relu,tanh"
+HALF_GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64"
 
 
 @contextmanager
@@ -55,12 +55,12 @@ def sweeps() -> None:
     sweep_seconds(NNEXP, GRID + " epochs=1")  # fills the caches
     header("Whole process", "nnexp", "plain script", "ratio")
     times = {}
-    for overrides in (SMALL, GRID, DOUBLE_GRID):
+    for overrides in (SMALL, HALF_GRID, GRID):
         ours, plain = times[overrides] = np.array(
             [sweep_seconds(p, overrides) for p in (NNEXP, PLAIN)]
         )
         row(f"`-m {overrides}`", f"{ours:.1f} s", f"{plain:.1f} s", f"{plain / ours:.1f}×")
-    ours, plain = (times[DOUBLE_GRID] - times[GRID]) / 24
+    ours, plain = (times[GRID] - times[HALF_GRID]) / 12
     row("each further configuration", f"{ours:.2f} s", f"{plain:.2f} s", f"{plain / ours:.1f}×")
 
 
