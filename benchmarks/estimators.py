@@ -29,7 +29,10 @@ def predict() -> None:
     header("`predict_proba` on digits, 64 units", "nnexp", "scikit-learn")
     for n_rows in (1, 100, 100_000):
         rows = X[np.arange(n_rows) % len(X)]
-        compare(f"{n_rows:,} rows", *(partial(m.predict_proba, rows) for m in (ours, theirs)))
+        compare(
+            f"{n_rows:,} row" + "s" * (n_rows > 1),
+            *(partial(m.predict_proba, rows) for m in (ours, theirs)),
+        )
 
 
 def search() -> None:
