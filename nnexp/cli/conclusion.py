@@ -17,8 +17,9 @@ from nnexp.study import winner as winners
 from nnexp.study.results import Entry, Verdict
 from nnexp.study.trial import Trial
 from nnexp.study.verdict import judge_sweep
-from nnexp.tracking import models, resuming
-from nnexp.tracking.store import StoredRun
+from nnexp.tracking import resuming
+from nnexp.tracking.packing import pack
+from nnexp.tracking.records import StoredRun
 
 
 def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) -> None:
@@ -53,7 +54,7 @@ def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) 
     for entry, pipeline in zip(new, pipelines, strict=True):
         if entry.winner:
             with interruption.deferred():
-                entry.winner = models.crown(store, entry, pipeline, entry.winner)
+                entry.winner = store.crown(entry.run_id, pack(pipeline), entry.winner)
 
     page = report.write()
     for entry in chosen:

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -52,17 +52,17 @@ def deferred() -> Iterator[None]:
 
 def leave(exit_code: int) -> NoReturn:
     """Exit without waiting for compiled code in other threads, and leave no process behind."""
-    kill_children()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, RuntimeError):
             stream.flush()
-    os._exit(exit_code)
+    _abort(exit_code)
 
 
-def kill_children() -> None:
+def kill_children(sparing: Collection[int] = ()) -> None:
     for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
+        if child.pid not in sparing:
+            with suppress(psutil.Error):
+                child.kill()
 
 
 def _on_signal(number: int, _frame: Any) -> None:
@@ -71,9 +71,14 @@ def _on_signal(number: int, _frame: Any) -> None:
     _state.exit_code = 128 + number if _state.chosen_code is None else _state.chosen_code
     with suppress(OSError):
         os.write(2, os.fsencode(f"\nStopped. {_state.farewell}\n"))
-    threading.Timer(GRACE_SECONDS, os._exit, [_state.exit_code]).start()
+    threading.Timer(GRACE_SECONDS, _abort, [_state.exit_code]).start()
     if not _state.is_deferred:
         _stop(_state.exit_code)
+
+
+def _abort(exit_code: int) -> NoReturn:
+    kill_children()
+    os._exit(exit_code)
 
 
 def _stop(exit_code: int) -> NoReturn:

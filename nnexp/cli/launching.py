@@ -18,6 +18,7 @@ from omegaconf import DictConfig
 from nnexp.cli import configs, interruption
 from nnexp.cli.arguments import Arguments, hidden_names, quoted
 from nnexp.cli.planning import Plan, job_of
+from nnexp.tracking.clerk import Clerk
 from nnexp.tracking.location import Location, StoreError, redact
 
 if TYPE_CHECKING:
@@ -108,9 +109,9 @@ def launch(
     sweep.entries = list(found.values())
 
 
-def abandon(recorder: "Recorder") -> None:
+def abandon(recorder: "Recorder", clerk: Clerk) -> None:
     """On Ctrl-C: end this machine's workers, and mark the runs that they were writing."""
-    interruption.kill_children()
+    interruption.kill_children(sparing=clerk.pids)
     for run in recorder.store.runs(sweep=recorder.sweep.id):
         recorder.store.mark_killed(run)
 

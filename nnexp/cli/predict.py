@@ -16,7 +16,7 @@ from nnexp.report import terminal
 from nnexp.report.spreadsheet import write_csv
 from nnexp.study.results import Entry
 from nnexp.study.trial import expand_home
-from nnexp.tracking.models import load_pipeline
+from nnexp.tracking import models
 from nnexp.tracking.store import Store
 
 
@@ -54,7 +54,7 @@ def _winners(store: Store, wanted: str | None = None) -> list[Entry]:
 def _predict(store: Store, entry: Entry, path: Path, form: FileFormat) -> pd.DataFrame:
     winner = entry.winner
     assert winner is not None
-    pipeline = load_pipeline(store, winner)
+    pipeline = models.load(store.location, winner.model_uri)
     cleaner = pipeline.named_steps.get("clean")
     layouts = [winner.file_columns, [name for name in winner.file_columns if name != winner.target]]
     rows, _, notes = read_like(path, form, cleaner or TableCleaner(winner.columns), layouts)

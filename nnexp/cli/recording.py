@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nnexp.cli import interruption
 from nnexp.data.settings import CLASSIFICATION
@@ -11,12 +12,14 @@ from nnexp.study.running import Outcome, Runner
 from nnexp.study.trial import Trial
 from nnexp.tracking import resuming
 from nnexp.tracking.location import StoreError
-from nnexp.tracking.store import Label, Store
-from nnexp.tracking.view import save_view
+from nnexp.tracking.records import Label
+
+if TYPE_CHECKING:
+    from nnexp.tracking.store import Store
 
 
 class Recorder:
-    def __init__(self, store: Store, sweep: Sweep, folder: Path) -> None:
+    def __init__(self, store: "Store", sweep: Sweep, folder: Path) -> None:
         self.store, self.sweep, self.folder = store, sweep, folder
 
     def label(self, named: Trial | Entry) -> Label:
@@ -47,7 +50,7 @@ class Recorder:
     def open_view(self, trials: list[Trial]) -> None:
         """Saved before the first run, so that the UI can follow the sweep as it goes."""
         scores = {"accuracy" if trial.dataset.task == CLASSIFICATION else "r2" for trial in trials}
-        save_view(self.store, self.sweep.id, list(trials[0].swept), sorted(scores))
+        self.store.save_view(self.sweep.id, list(trials[0].swept), sorted(scores))
 
     def record_all(
         self, runner: Runner, while_waiting: Callable[[], object] = lambda: None

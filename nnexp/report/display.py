@@ -1,13 +1,15 @@
 """Training against validation, by epoch."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from nnexp.report.colours import GREY, TRAIN, VAL
+
+if TYPE_CHECKING:  # the painters do without pandas
+    from pandas import DataFrame
 
 SIDES = {"train": ("training", TRAIN, "-"), "val": ("validation", VAL, "--")}
 
@@ -45,7 +47,7 @@ class TrainingCurveDisplay:
     the score.
     """
 
-    def __init__(self, history: pd.DataFrame, *, score_name: str = "score") -> None:
+    def __init__(self, history: "DataFrame", *, score_name: str = "score") -> None:
         self.history = history
         self.score_name = score_name
 

@@ -1,8 +1,5 @@
-"""Draw one figure and save it. Run as a program, this is a painter: see `painters`."""
+"""Draw one figure and save it. A sweep does this in its painters: see `painters`."""
 
-import gc
-import pickle
-import sys
 from pathlib import Path
 
 import matplotlib
@@ -37,21 +34,3 @@ def draw(kind: str, section: Section, png: Path) -> bool:
         figure.savefig(png, dpi=DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
         figure.savefig(png.with_suffix(".svg"))
     return True
-
-
-def _serve() -> None:
-    gc.freeze()
-    gc.set_threshold(100_000)
-    while True:  # until the parent is gone, and reading fails
-        request = pickle.load(sys.stdin.buffer)
-        answer: object
-        try:
-            answer = draw(*request)
-        except Exception as error:  # for the parent to raise
-            answer = error
-        pickle.dump(answer, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    _serve()

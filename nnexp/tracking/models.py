@@ -1,62 +1,58 @@
 """A winner's pipeline as an MLflow model."""
 
-import json
 import tempfile
-from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import mlflow.sklearn
+import mlflow
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
-from nnexp.estimators.base import MODEL_FORMAT
-from nnexp.study.results import Entry, Winner
+import nnexp
 from nnexp.tracking.connection import explaining
-from nnexp.tracking.store import Store
+from nnexp.tracking.location import Location
+from nnexp.tracking.records import PackedPipeline
 
-# These names are part of the stored format: a model saved today must find them tomorrow.
-TRUSTED_TYPES = [
-    "nnexp.data.tables.columns.TableCleaner",
-    "nnexp.estimators.classifier.NeuralNetworkClassifier",
-    "nnexp.estimators.regressor.NeuralNetworkRegressor",
-    "nnexp.network.NeuralNetwork",
-    "numpy.dtype",
-]
+PIPELINE_FILE = "model.skops"
 # Given, because inferring them takes seconds. nnexp itself is not on PyPI, so it is not listed.
 REQUIREMENTS = ("numba", "numpy", "pandas", "psutil", "pyarrow", "scikit-learn", "scipy", "skops")
 
 
-def crown(store: Store, entry: Entry, pipeline: Any, winner: Winner) -> Winner:
-    """Log the model and the test score. The tag comes last, so a winner always has its model."""
-    client = store.client
-    with explaining(store.location, "write to"), tempfile.TemporaryDirectory() as temporary:
-        folder = str(Path(temporary, "model"))
-        model_id = client.create_logged_model(store.experiment_id, "model", entry.run_id).model_id
-        mlflow.sklearn.save_model(
-            pipeline,
-            folder,
-            mlflow_model=Model(run_id=entry.run_id, model_id=model_id),
-            serialization_format="skops",
-            skops_trusted_types=TRUSTED_TYPES,
-            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
-            metadata={
-                "nnexp_format": MODEL_FORMAT,
-                "nnexp_version": entry.result.versions["nnexp"],
-            },
-        )
-        client.log_model_artifacts(model_id, folder)
-        client.finalize_logged_model(model_id, "READY")
-        client.log_outputs(entry.run_id, [LoggedModelOutput(model_id, 0)])
-    winner = replace(winner, model_uri=f"models:/{model_id}")
-    store.add_files(entry.run_id, {"winner.json": json.dumps(asdict(winner))})
-    test = {} if winner.test_score is None else {"test_score": winner.test_score}
-    store.annotate(entry.run_id, {"winner": "true"}, test)
-    return winner
+def log(client: mlflow.MlflowClient, experiment: str, run_id: str, packed: PackedPipeline) -> str:
+    """Returns the model's address."""
+    model_id = client.create_logged_model(experiment, "model", run_id).model_id
+    with tempfile.TemporaryDirectory() as temporary:
+        save(packed, Path(temporary), Model(run_id=run_id, model_id=model_id))
+        client.log_model_artifacts(model_id, temporary)
+    client.finalize_logged_model(model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+    return f"models:/{model_id}"
 
 
-def load_pipeline(store: Store, winner: Winner) -> Any:
-    with explaining(store.location, "read the model from"), tempfile.TemporaryDirectory() as folder:
-        mlflow.set_tracking_uri(store.location.uri)
-        return mlflow.sklearn.load_model(winner.model_uri, folder)
+def save(packed: PackedPipeline, folder: Path, model: Model) -> None:
+    """What `mlflow.sklearn.save_model` writes, without the seconds of importing scikit-learn."""
+    mlflow.pyfunc.save_model(
+        folder,
+        loader_module="mlflow.sklearn",
+        mlflow_model=model,
+        pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+        metadata={"nnexp_format": packed.format, "nnexp_version": nnexp.__version__},
+    )
+    model.model_size_bytes = (folder / PIPELINE_FILE).write_bytes(packed.content)
+    model.flavors["python_function"] |= {"model_path": PIPELINE_FILE, "predict_fn": "predict"}
+    model.add_flavor(
+        "sklearn",
+        code=None,
+        pickled_model=PIPELINE_FILE,
+        serialization_format="skops",
+        sklearn_version=version("scikit-learn"),
+        skops_trusted_types=packed.trusted_types,
+    )
+    model.save(folder / "MLmodel")
+
+
+def load(location: Location, model_uri: str) -> Any:
+    with explaining(location, "read the model from"), tempfile.TemporaryDirectory() as folder:
+        mlflow.set_tracking_uri(location.uri)
+        return mlflow.sklearn.load_model(model_uri, folder)

@@ -6,9 +6,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nnexp.study.results import Entry, Result
-from nnexp.tracking.store import Label, Store, StoredRun
+from nnexp.tracking.records import Label, StoredRun
+
+if TYPE_CHECKING:
+    from nnexp.tracking.store import Store
 
 UNSAVED = "nnexp-unsaved"  # the folder where results wait while the store cannot take them
 
@@ -22,7 +26,7 @@ class Earlier:
     unfinished: list[StoredRun] = field(default_factory=list)
 
 
-def find_earlier(store: Store, fingerprints: Collection[str]) -> Earlier:
+def find_earlier(store: "Store", fingerprints: Collection[str]) -> Earlier:
     """An earlier sweep goes on only if all that it finished belongs to this one.
 
     Otherwise it stays as it is, with its own winner and report, and its matching runs are copied.
@@ -53,7 +57,7 @@ def find_earlier(store: Store, fingerprints: Collection[str]) -> Earlier:
     )
 
 
-def clear_unfinished(store: Store, earlier: Earlier) -> None:
+def clear_unfinished(store: "Store", earlier: Earlier) -> None:
     for run in earlier.unfinished:
         if run.tags["sweep"] == earlier.sweep_id:
             store.retire(run)
@@ -61,7 +65,7 @@ def clear_unfinished(store: Store, earlier: Earlier) -> None:
             store.mark_killed(run)
 
 
-def take_over(store: Store, run: StoredRun, label: Label) -> Entry:
+def take_over(store: "Store", run: StoredRun, label: Label) -> Entry:
     entry = store.entry(run)
     if run.tags["sweep"] != label.sweep:
         return copy_run(store, entry, label)
@@ -71,7 +75,7 @@ def take_over(store: Store, run: StoredRun, label: Label) -> Entry:
     return entry
 
 
-def copy_run(store: Store, entry: Entry, label: Label) -> Entry:
+def copy_run(store: "Store", entry: Entry, label: Label) -> Entry:
     return store.save(label, entry.result, store.read_file(entry.run_id, "curves.csv"))
 
 
@@ -90,7 +94,7 @@ def unsaved_file(folder: Path, fingerprint: str) -> Path:
     return folder / UNSAVED / f"{fingerprint}.json"
 
 
-def save_unsaved(store: Store, file: Path, label: Label) -> Entry:
+def save_unsaved(store: "Store", file: Path, label: Label) -> Entry:
     result, curves_csv = json.loads(file.read_text())
     entry = store.save(label, Result.from_dict(result), curves_csv)
     file.unlink()

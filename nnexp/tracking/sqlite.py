@@ -1,6 +1,5 @@
 """The embedded store: made safely, written quickly, and at home wherever its folder is moved."""
 
-import atexit
 import os
 import shutil
 import sqlite3
@@ -35,11 +34,10 @@ def get_ready(file: Path) -> None:
     with closing(sqlite3.connect(file, timeout=20)) as database:
         if database.execute("PRAGMA journal_mode").fetchone() == ("wal",):
             _sync_modes[file] = "NORMAL"  # safe with the write-ahead log, which lets the UI read on
-            atexit.register(_checkpoint, file)
         _follow_move(database, file.parent / ARTIFACTS)
 
 
-def _checkpoint(file: Path) -> None:
+def close(file: Path) -> None:
     """Empty the log into the file, so that a copy of the file alone holds every run."""
     address = f"{file.as_uri()}?mode=rw"
     with suppress(sqlite3.Error), closing(sqlite3.connect(address, 0.2, uri=True)) as database:

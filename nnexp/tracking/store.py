@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,40 +13,13 @@ import yaml
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Winner, as_typed
+from nnexp.tracking import models, sqlite, view
 from nnexp.tracking.connection import FAULTS, connect, explaining
 from nnexp.tracking.location import Location, StoreError
+from nnexp.tracking.records import Label, PackedPipeline, StoredRun
 
 RUN_FORMAT = 1  # raise it, and migrate in `Store.entry`, when result.json or the tags change
 NOT_PARAMETERS = ("dataset", "tracking", "n_jobs", "resume", "dry_run")
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """What ties a run to its sweep."""
-
-    sweep: str
-    command: str
-    name: str
-    swept: dict[str, Any]
-
-    def tags(self) -> dict[str, str]:
-        return {
-            "sweep": self.sweep,
-            "mlflow.runName": self.name,
-            "nnexp.command": self.command,
-            "nnexp.swept": json.dumps(self.swept),
-        }
-
-
-@dataclass(frozen=True, slots=True)
-class StoredRun:
-    id: str
-    status: str
-    tags: dict[str, str]
-
-    @property
-    def fingerprint(self) -> str:
-        return self.tags["nnexp.fingerprint"]
 
 
 class Store:
@@ -105,6 +78,20 @@ class Store:
             run_id = self._start(label, fingerprint, {"error": error[:2000]})
             self._log(run_id, [], _parameters(config))
             self.client.set_terminated(run_id, "FAILED")
+
+    def save_view(self, sweep_id: str, keys: list[str], score_names: list[str]) -> None:
+        with explaining(self.location, "write to"):
+            view.save(self.client, self.experiment_id, sweep_id, keys, score_names)
+
+    def crown(self, run_id: str, pipeline: PackedPipeline, winner: Winner) -> Winner:
+        """Log the model and the test score. The tag comes last, so a winner always has a model."""
+        with explaining(self.location, "write to"):
+            model_uri = models.log(self.client, self.experiment_id, run_id, pipeline)
+        winner = replace(winner, model_uri=model_uri)
+        self.add_files(run_id, {"winner.json": json.dumps(asdict(winner))})
+        test = {} if winner.test_score is None else {"test_score": winner.test_score}
+        self.annotate(run_id, {"winner": "true"}, test)
+        return winner
 
     def annotate(
         self, run_id: str, tags: Mapping[str, str], summaries: Mapping[str, float] | None = None
@@ -193,6 +180,10 @@ class Store:
             elif run.status == "FAILED":
                 sweep.failures.append((run.tags["mlflow.runName"], run.tags["error"]))
         return sweep
+
+    def close(self) -> None:
+        if file := self.location.file:
+            sqlite.close(file)
 
     def _start(self, label: Label, fingerprint: str, tags: dict[str, str]) -> str:
         own = {"nnexp.format": str(RUN_FORMAT), "nnexp.fingerprint": fingerprint}

@@ -7,8 +7,7 @@ import json
 import time
 from typing import Any
 
-from nnexp.tracking.connection import explaining
-from nnexp.tracking.store import Store
+from mlflow import MlflowClient
 
 NOTE_TAG = "mlflow.note.content"
 NOTE_START = "[Compare the latest sweep]"
@@ -22,17 +21,15 @@ def comparison_path(experiment_id: str, sweep_id: str) -> str:
     )
 
 
-def save_view(store: Store, sweep_id: str, keys: list[str], score_names: list[str]) -> None:
+def save(
+    client: MlflowClient, experiment: str, sweep_id: str, keys: list[str], score_names: list[str]
+) -> None:
     state = json.dumps(_state(sweep_id, keys, score_names))
     view = {"name": sweep_id, "createdAt": int(time.time() * 1000), "state": state}
-    client, experiment = store.client, store.experiment_id
-    with explaining(store.location, "write to"):
-        client.set_experiment_tag(
-            experiment, f"mlflow.sharedViewState.{sweep_id}", json.dumps(view)
-        )
-        if client.get_experiment(experiment).tags.get(NOTE_TAG, NOTE_START).startswith(NOTE_START):
-            link = f"{NOTE_START}({comparison_path(experiment, sweep_id)})"
-            client.set_experiment_tag(experiment, NOTE_TAG, link)
+    client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{sweep_id}", json.dumps(view))
+    if client.get_experiment(experiment).tags.get(NOTE_TAG, NOTE_START).startswith(NOTE_START):
+        link = f"{NOTE_START}({comparison_path(experiment, sweep_id)})"
+        client.set_experiment_tag(experiment, NOTE_TAG, link)
 
 
 def _state(sweep_id: str, keys: list[str], score_names: list[str]) -> dict[str, Any]:

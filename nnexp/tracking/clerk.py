@@ -1,0 +1,49 @@
+"""The store in a process of its own.
+
+MLflow takes seconds to import and a tenth of one for each run, all of it in Python. The clerk
+spends that time beside nnexp's own imports and its training, instead of between them.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+from nnexp.tracking.location import Location
+from nnexp.workers import Workers
+
+if TYPE_CHECKING:
+    from nnexp.tracking.store import Store
+
+# MLflow itself would import these only once something waits for them.
+LATE_IMPORTS = ("mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc")
+_stores: dict[Location, "Store"] = {}  # in the clerk's process
+
+
+class Clerk(Workers):
+    def __init__(self) -> None:
+        super().__init__("writes to MLflow", "nnexp.tracking.store", *LATE_IMPORTS)
+
+    def open(self, location: Location, *, create: bool = False) -> "Store":
+        """A stand-in with the methods of a `Store`. Each waits for the clerk's answer."""
+        self.call(f"{__name__}:_open", location, create).result()
+        return cast("Store", _StandIn(partial(self.call, f"{__name__}:_perform", location)))
+
+
+class _StandIn:
+    def __init__(self, send: Callable[..., Future[Any]]) -> None:
+        self._send = send
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *arguments, **keywords: self._send(method, arguments, keywords).result()
+
+
+def _open(location: Location, create: bool) -> None:
+    from nnexp.tracking.store import Store
+
+    _stores[location] = Store(location, create=create)
+
+
+def _perform(location: Location, method: str, arguments: Any, keywords: Any) -> Any:
+    answer = getattr(_stores[location], method)(*arguments, **keywords)
+    return list(answer) if isinstance(answer, Iterator) else answer

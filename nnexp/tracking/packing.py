@@ -1,0 +1,22 @@
+"""A pipeline as bytes, in skops's format, which cannot run code as it loads."""
+
+import skops.io
+from sklearn.pipeline import Pipeline
+
+from nnexp.estimators.base import MODEL_FORMAT
+from nnexp.tracking.records import PackedPipeline
+
+# These names are part of the stored format: a model saved today must find them tomorrow.
+TRUSTED_TYPES = [
+    "nnexp.data.tables.columns.TableCleaner",
+    "nnexp.estimators.classifier.NeuralNetworkClassifier",
+    "nnexp.estimators.regressor.NeuralNetworkRegressor",
+    "nnexp.network.NeuralNetwork",
+    "numpy.dtype",
+]
+
+
+def pack(pipeline: Pipeline) -> PackedPipeline:
+    content = skops.io.dumps(pipeline)
+    skops.io.loads(content, TRUSTED_TYPES)  # fail now, rather than when someone needs the model
+    return PackedPipeline(content, TRUSTED_TYPES, MODEL_FORMAT)

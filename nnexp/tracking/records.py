@@ -1,0 +1,41 @@
+"""Plain values that go to and from the store. They need no MLflow."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What ties a run to its sweep."""
+
+    sweep: str
+    command: str
+    name: str
+    swept: dict[str, Any]
+
+    def tags(self) -> dict[str, str]:
+        return {
+            "sweep": self.sweep,
+            "mlflow.runName": self.name,
+            "nnexp.command": self.command,
+            "nnexp.swept": json.dumps(self.swept),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRun:
+    id: str
+    status: str
+    tags: dict[str, str]
+
+    @property
+    def fingerprint(self) -> str:
+        return self.tags["nnexp.fingerprint"]
+
+
+@dataclass(frozen=True, slots=True)
+class PackedPipeline:
+    content: bytes
+    trusted_types: list[str]
+    format: int

@@ -1,0 +1,101 @@
+"""Child processes for libraries that would hold the GIL for seconds: MLflow and matplotlib.
+
+They are plain children on a pipe rather than a process pool, so that they end with nnexp however
+it ends, and so that starting one costs nnexp nothing.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import traceback
+from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import import_module
+from pkgutil import resolve_name
+from queue import SimpleQueue
+from typing import Any, Self
+
+PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from nnexp.workers import serve; serve()"
+
+
+class Workers:
+    """Calls go to whichever process is free, in the order they were made."""
+
+    def __init__(self, job: str, *modules: str, n_processes: int = 1) -> None:
+        """Each process imports `modules` at once. `job` names them in an error."""
+        self._job = job
+        self._pool = ThreadPoolExecutor(n_processes)
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+        self._processes = [
+            subprocess.Popen(
+                [sys.executable, "-c", PROGRAM, *sys.path],
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+            for _ in range(n_processes)
+        ]
+        for process in self._processes:
+            self._idle.put(process)
+            self.call(f"{__name__}:_load", modules)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        for process in self._processes:
+            process.kill()
+
+    @property
+    def pids(self) -> list[int]:
+        return [process.pid for process in self._processes]
+
+    def call(self, function: str, *arguments: Any) -> Future[Any]:
+        """`function` is named as `module:name`, so that this process need not import it."""
+        return self._pool.submit(self._ask, (function, arguments))
+
+    def _ask(self, request: object) -> Any:
+        process = self._idle.get()
+        try:
+            pickle.dump(request, process.stdin)
+            process.stdin.flush()
+            answer = pickle.load(process.stdout)
+        except (OSError, EOFError) as error:
+            raise ChildProcessError(f"The process that {self._job} has stopped.") from error
+        finally:
+            self._idle.put(process)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+def serve() -> None:
+    """A worker's life. It ends when the parent is gone, and reading fails."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # the parent knows when it is safe to stop
+        signal.signal(number, signal.SIG_IGN)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not pass for an answer
+    gc.set_threshold(100_000)
+    while True:
+        function, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            answer = resolve_name(function)(*arguments)
+        except Exception as error:  # for the parent to raise
+            error.add_note(traceback.format_exc())
+            answer = error
+        pickle.dump(answer, answers)
+        answers.flush()
+
+
+def _load(modules: list[str]) -> None:
+    gc.disable()
+    try:
+        for module in modules:
+            import_module(module)
+    finally:
+        gc.freeze()  # an import makes a great many objects, and they all stay
+        gc.enable()
