@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import traceback
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from importlib import import_module
 from pkgutil import resolve_name
 from queue import SimpleQueue
@@ -23,10 +23,14 @@ PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from nnexp.workers import ser
 class Workers:
     """Calls go to whichever process is free, in the order they were made."""
 
-    def __init__(self, job: str, *modules: str, n_processes: int = 1) -> None:
-        """Each process imports `modules` at once. `job` names them in an error."""
+    def __init__(
+        self, job: str, *modules: str, n_processes: int = 1, after: "Workers | None" = None
+    ) -> None:
+        """Each process imports `modules`, once `after` has its own. `job` names it in an error."""
         self._job = job
-        self._pool = ThreadPoolExecutor(n_processes)
+        self._pool = ThreadPoolExecutor(
+            n_processes, initializer=wait, initargs=(after._imports if after else [],)
+        )
         self._idle: SimpleQueue[Any] = SimpleQueue()
         self._processes = [
             subprocess.Popen(
@@ -40,7 +44,9 @@ class Workers:
         ]
         for process in self._processes:
             self._idle.put(process)
-            self.call(f"{__name__}:_load", modules)
+        self._imports: list[Future[None]] = [
+            self.call(f"{__name__}:_load", modules) for _ in self._processes
+        ]
 
     def __enter__(self) -> Self:
         return self

@@ -32,7 +32,7 @@ class Session:
         self.trials = list({trial.fingerprint: trial for trial in trials}.values())
         self.n_jobs = min(plan.base.n_jobs or cpu_count(), 256)
 
-    def run(self) -> int:
+    def run(self, painters: Painters) -> int:
         for notes in dict.fromkeys(trial.dataset.notes for trial in self.trials):
             terminal.say_wrapped(*notes)
         if self.plan.base.dry_run:
@@ -44,7 +44,6 @@ class Session:
                 runner = stack.enter_context(Runner(self.trials, self.n_jobs))
             recorder = self._open_store()
             stack.callback(recorder.store.close)
-            painters = stack.enter_context(Painters())
             from nnexp.cli.conclusion import conclude  # slow, so while the first networks train
 
             output = new_output_folder(self.plan, self.folder)

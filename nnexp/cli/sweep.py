@@ -1,11 +1,16 @@
 """The main command: one configuration, or a sweep."""
 
+import os
+
 from nnexp.cli import interruption
+from nnexp.report.painters import Painters
 from nnexp.tracking.clerk import Clerk
 
 
 def run(typed: list[str]) -> int:
-    with Clerk() as clerk:  # first, so that it imports MLflow while this process imports the rest
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a fit uses one; the others would spin
+    # First, so that they import MLflow and matplotlib while this process imports the rest.
+    with Clerk() as clerk, Painters(after=clerk) as painters:
         from nnexp.cli.arguments import parse
         from nnexp.cli.launching import ask_hydra
         from nnexp.cli.planning import make_plan
@@ -17,4 +22,4 @@ def run(typed: list[str]) -> int:
         plan = make_plan(arguments)
         from nnexp.cli.session import Session  # seconds of imports, which a typo does not wait for
 
-        return Session(arguments, plan, clerk).run()
+        return Session(arguments, plan, clerk).run(painters)

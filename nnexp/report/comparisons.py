@@ -40,6 +40,9 @@ def against_keys(section: Section) -> Figure | None:
             _name_axis(axes, key, entries, places, 36 // max(len(keys), 2))
             if is_slice:
                 shaded |= _shade_verdicts(axes, section, entries, places)
+            if len(keys) > 1 and kind == "score":  # the axes below it names the values
+                axes.set_xlabel("")
+                axes.tick_params(labelbottom=False)
             if key == keys[0]:
                 axes.set_ylabel("loss" if kind == "loss" else wording.score_name(entries[0].result))
     handles = grid[0, 0].get_legend_handles_labels()[0]

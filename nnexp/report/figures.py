@@ -26,6 +26,9 @@ def draw(kind: str, section: Section, png: Path) -> bool:
     with matplotlib.rc_context(STYLE):
         if (figure := DRAWINGS[kind](section)) is None:
             return False
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            if not axis.get_label_text():  # or every pass measures the ticks to place a blank
+                axis.set_label_coords(0.5, 0.5)
         # Laid out once: `savefig` would do it for each format, and draw twice each time.
         backend_agg.FigureCanvasAgg(figure)
         figure.set_dpi(DOTS_PER_INCH)

@@ -68,6 +68,10 @@ def curves(section: Section) -> Figure | None:
         if at % grid.shape[1] == 0:
             loss.set_ylabel("loss")
             score.set_ylabel(wording.score_name(result))
+        else:
+            loss.tick_params(labelleft=False)
+            score.tick_params(labelleft=False)
+        loss.tick_params(labelbottom=len(entries) == 1)
     if len(entries) == 1:
         pairs[0][0].set_xlabel("epoch")
     figure.legend(*pairs[0][0].get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -7,8 +7,8 @@ from nnexp.workers import Workers
 
 
 class Painters(Workers):
-    def __init__(self) -> None:
-        super().__init__("draws the figures", "nnexp.report.figures", n_processes=2)
+    def __init__(self, after: Workers | None = None) -> None:
+        super().__init__("draws the figures", "nnexp.report.figures", n_processes=2, after=after)
 
     def draw(self, *arguments: Any) -> Future[bool]:
         """`figures.draw(*arguments)`, in a painter."""

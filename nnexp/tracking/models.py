@@ -1,11 +1,14 @@
 """A winner's pipeline as an MLflow model."""
 
+import platform
 import tempfile
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import mlflow
+import yaml
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
@@ -15,8 +18,18 @@ from nnexp.tracking.location import Location
 from nnexp.tracking.records import PackedPipeline
 
 PIPELINE_FILE = "model.skops"
-# Given, because inferring them takes seconds. nnexp itself is not on PyPI, so it is not listed.
-REQUIREMENTS = ("numba", "numpy", "pandas", "psutil", "pyarrow", "scikit-learn", "scipy", "skops")
+# nnexp itself is not on PyPI, so it is not listed.
+REQUIREMENTS = (
+    "mlflow",
+    "numba",
+    "numpy",
+    "pandas",
+    "psutil",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "skops",
+)
 
 
 def log(client: mlflow.MlflowClient, experiment: str, run_id: str, packed: PackedPipeline) -> str:
@@ -31,16 +44,17 @@ def log(client: mlflow.MlflowClient, experiment: str, run_id: str, packed: Packe
 
 
 def save(packed: PackedPipeline, folder: Path, model: Model) -> None:
-    """What `mlflow.sklearn.save_model` writes, without the seconds of importing scikit-learn."""
-    mlflow.pyfunc.save_model(
-        folder,
-        loader_module="mlflow.sklearn",
-        mlflow_model=model,
-        pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
-        metadata={"nnexp_format": packed.format, "nnexp_version": nnexp.__version__},
-    )
+    """What `mlflow.sklearn.save_model` writes, without its seconds of imports and checks."""
+    model.metadata = {"nnexp_format": packed.format, "nnexp_version": nnexp.__version__}
     model.model_size_bytes = (folder / PIPELINE_FILE).write_bytes(packed.content)
-    model.flavors["python_function"] |= {"model_path": PIPELINE_FILE, "predict_fn": "predict"}
+    mlflow.pyfunc.add_to_model(
+        model,
+        "mlflow.sklearn",
+        model_path=PIPELINE_FILE,
+        predict_fn="predict",
+        conda_env="conda.yaml",
+        python_env="python_env.yaml",
+    )
     model.add_flavor(
         "sklearn",
         code=None,
@@ -50,6 +64,23 @@ def save(packed: PackedPipeline, folder: Path, model: Model) -> None:
         skops_trusted_types=packed.trusted_types,
     )
     model.save(folder / "MLmodel")
+    for name, text in _environment_files().items():
+        (folder / name).write_text(text, "utf-8")
+
+
+@cache
+def _environment_files() -> dict[str, str]:
+    python, pins = platform.python_version(), [f"{name}=={version(name)}" for name in REQUIREMENTS]
+    conda = {
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={python}", "pip", {"pip": pins}],
+    }
+    virtual = {"build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
+    return {
+        "requirements.txt": "\n".join(pins),
+        "conda.yaml": yaml.safe_dump({"name": "mlflow-env"} | conda),
+        "python_env.yaml": yaml.safe_dump({"python": python} | virtual),
+    }
 
 
 def load(location: Location, model_uri: str) -> Any:
