@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnexp.engine.compilation import Floats, Integers, inlined, kernel
-from nnexp.engine.native import reshaped, tiled_dot
+from nnexp.engine.native import TILE, reshaped, tiled_dot, tiled_gather
 
 BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
 
@@ -38,14 +38,11 @@ def transposed(matrix: Floats, room: Floats, positions: Integers) -> Floats:
 def gather(values: Floats, rows: Integers, out: Floats) -> None:
     """out = table[rows].T, for a table stored row after row in `values`."""
     width = out.shape[0]
-    # Unsigned indices spare the test for a negative one; four fields at a time share the row's.
-    for field in range(0, width - 3, 4):
-        for column in range(rows.size):
-            start = rows[column] * width + field
-            for step in range(4):
-                out[np.uint64(field + step), column] = values[np.uint64(start + step)]
-    for field in range(width - width % 4, width):
-        for column in range(rows.size):
+    if width >= TILE and rows.size >= TILE:
+        tiled_gather(reshaped(values, (values.size // width, width)), rows, out)
+        return
+    for field in range(width):
+        for column in range(rows.size):  # unsigned indices spare the test for a negative one
             out[np.uint64(field), column] = values[np.uint64(rows[column] * width + field)]
 
 

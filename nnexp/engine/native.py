@@ -1,4 +1,4 @@
-"""Three things that Numba has no words for, spelled in LLVM's. No network is in sight here.
+"""Four things that Numba has no words for, spelled in LLVM's. No network is in sight here.
 
 Each function's Python body says what it does, and is what runs without compilation.
 """
@@ -13,9 +13,10 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from nnexp.engine.compilation import Floats
+from nnexp.engine.compilation import Floats, Integers
 
 INT32 = ir.IntType(32)
+TILE = 8  # the side of the squares in `tiled_gather`
 
 
 def reshaped(array: Floats, shape: Any) -> Floats:
@@ -66,58 +67,115 @@ def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any, height: Any, width: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right, product = (
-            _Matrix(context, builder, kind, value)
-            for kind, value in zip(signature.args[:3], arguments, strict=False)
-        )
+        left, right, product = _arrays(context, builder, signature.args[:3], arguments)
         _emit_tiles(builder, left, right, product, height.literal_value, width.literal_value)
 
     return types.void(a, b, out, height, width), generate
 
 
-class _Matrix:
-    """A 2-D array in the code that is being generated."""
+class _Array:
+    """An array in the code that is being generated."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         array = context.make_array(kind)(context, builder, value)
         self.shape = cgutils.unpack_tuple(builder, array.shape)
         self.real = context.get_value_type(kind.dtype)
+        self._builder = builder
         self._pointer_to = partial(cgutils.get_item_pointer, context, builder, kind, array)
 
-    def at(self, row: Any, column: Any) -> Any:
-        return self._pointer_to([row, column])
+    def at(self, *index: Any) -> Any:
+        return self._pointer_to(index)
+
+    def load_vector(self, vector: Any, *index: Any) -> Any:
+        start = self._builder.bitcast(self.at(*index), vector.as_pointer())
+        return self._builder.load(start, align=1)
+
+    def store_vector(self, values: Any, *index: Any) -> None:
+        start = self._builder.bitcast(self.at(*index), values.type.as_pointer())
+        self._builder.store(values, start, align=1)
 
 
-def _emit_tiles(
-    builder: Any, a: _Matrix, b: _Matrix, out: _Matrix, height: int, width: int
-) -> None:
+def _arrays(context: Any, builder: Any, kinds: Any, values: Any) -> list[_Array]:
+    return [_Array(context, builder, *each) for each in zip(kinds, values, strict=False)]
+
+
+def _emit_tiles(builder: Any, a: _Array, b: _Array, out: _Array, height: int, width: int) -> None:
     """For each tile: out[i, j : j + width] = sum over k of a[i, k] * b[k, j : j + width]."""
     (n_rows, n_columns), depth = out.shape, a.shape[1]
     whole, vector = n_rows.type, ir.VectorType(out.real, width)
     zeros, first_lane = vector([0] * width), ir.VectorType(INT32, width)([0] * width)
 
-    def at_most(index: Any, end: Any, room: int) -> Any:
-        # A tile at the edge moves inwards and repeats some work, so there is no remainder loop.
-        last = builder.sub(end, whole(room))
-        return builder.select(builder.icmp_signed("<", index, last), index, last)
-
     with (
         cgutils.for_range_slice(builder, whole(0), n_columns, whole(width)) as (left, _),
         cgutils.for_range_slice(builder, whole(0), n_rows, whole(height)) as (top, _),
     ):
-        j = at_most(left, n_columns, width)
-        rows = [at_most(builder.add(top, whole(step)), n_rows, 1) for step in range(height)]
+        j = _inside(builder, left, n_columns, width)
+        rows = [
+            _inside(builder, builder.add(top, whole(step)), n_rows, 1) for step in range(height)
+        ]
         sums = [cgutils.alloca_once_value(builder, zeros) for _ in rows]
         with cgutils.for_range(builder, depth) as k:
-            b_part = builder.load(builder.bitcast(b.at(k.index, j), vector.as_pointer()), align=1)
+            b_part = b.load_vector(vector, k.index, j)
             for i, total in zip(rows, sums, strict=True):
                 factor = builder.insert_element(zeros, builder.load(a.at(i, k.index)), INT32(0))
                 factors = builder.shuffle_vector(factor, zeros, first_lane)
                 product = builder.fmul(factors, b_part, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         for i, total in zip(rows, sums, strict=True):
-            target = builder.bitcast(out.at(i, j), vector.as_pointer())
-            builder.store(builder.load(total), target, align=1)
+            out.store_vector(builder.load(total), i, j)
+
+
+def _inside(builder: Any, start: Any, end: Any, size: int) -> Any:
+    """A tile at the edge moves inwards and repeats some work, so there is no remainder loop."""
+    last = builder.sub(end, end.type(size))
+    return builder.select(builder.icmp_signed("<", start, last), start, last)
+
+
+def tiled_gather(table: Floats, rows: Integers, out: Floats) -> None:
+    """out = table[rows].T, where `out` has at least `TILE` rows and columns.
+
+    Compiled, this turns a square of values at a time over in registers.
+    """
+    out[:] = table[rows].T
+
+
+@overload(tiled_gather, jit_options={"forceinline": True, "_nrt": True})
+def _tiled_gather(table, rows, out):  # type: ignore[no-untyped-def]
+    return lambda table, rows, out: _turn_tiles(table, rows, out)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _turn_tiles(_typing: Any, table: Any, rows: Any, out: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _emit_turns(builder, *_arrays(context, builder, signature.args, arguments))
+
+    return types.void(table, rows, out), generate
+
+
+def _emit_turns(builder: Any, table: _Array, rows: _Array, out: _Array) -> None:
+    n_fields, n_columns = out.shape
+    whole, vector = n_fields.type, ir.VectorType(out.real, TILE)
+    with (
+        cgutils.for_range_slice(builder, whole(0), n_fields, whole(TILE)) as (top, _),
+        cgutils.for_range_slice(builder, whole(0), n_columns, whole(TILE)) as (left, _),
+    ):
+        i, j = _inside(builder, top, n_fields, TILE), _inside(builder, left, n_columns, TILE)
+        sources = [builder.load(rows.at(builder.add(j, whole(step)))) for step in range(TILE)]
+        lines = [table.load_vector(vector, source, i) for source in sources]
+        # To transpose a square, swap two of its quarters, and do the same within each quarter.
+        for half in (4, 2, 1):
+            upper = [k + TILE - half if k & half else k for k in range(TILE)]
+            lower = [k + half for k in upper]
+            lines = [
+                builder.shuffle_vector(
+                    lines[k & ~half],
+                    lines[k | half],
+                    ir.VectorType(INT32, TILE)(lower if k & half else upper),
+                )
+                for k in range(TILE)
+            ]
+        for step, line in enumerate(lines):
+            out.store_vector(line, builder.add(i, whole(step)), j)
 
 
 def swap_float_mode(mode: int) -> int:

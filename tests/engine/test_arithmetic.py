@@ -80,6 +80,23 @@ def test_dot_matches_numpy_and_writes_only_its_output(shape, dtype, order):
     assert np.isnan(padded[-10:]).all()
 
 
+@numba.njit
+def compiled_gather(values, rows, out):
+    matrices.gather(values, rows, out)
+
+
+@given(shape=st.tuples(*[st.integers(1, 30)] * 3), dtype=st.sampled_from(PRECISIONS))
+def test_gather_matches_numpy_and_writes_only_its_output(shape, dtype):
+    n_rows, width, n_chosen = shape
+    rng = np.random.default_rng(0)
+    table, rows = rng.random((n_rows, width), dtype), rng.integers(n_rows, size=n_chosen)
+    padded = np.full((width + 20, n_chosen), np.nan, dtype)
+    compiled_gather(table.ravel(), rows, padded[10:-10])
+    np.testing.assert_array_equal(padded[10:-10], table[rows].T)
+    assert np.isnan(padded[:10]).all()
+    assert np.isnan(padded[-10:]).all()
+
+
 def test_every_order_is_equally_likely():
     order, seen = np.zeros(4, np.int64), []
     for epoch in range(6000):
