@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 
-from nnexp.data.dataset import Dataset, Indices
+from nnexp.data.dataset import Dataset
 from nnexp.data.splitting import Split
 
 MOST_CATEGORIES = 100  # in one column; the rarest beyond that share an input
@@ -31,21 +31,21 @@ class Prepared:
 
 def prepare(dataset: Dataset, split: Split, scale: str) -> Prepared:
     preprocessor = _table_preprocessor(dataset, scale) if dataset.is_table else SCALERS[scale]()
-    if preprocessor != "passthrough":
-        preprocessor.fit(dataset.rows(split.train))
-
-    def inputs(rows: Indices) -> Any:
-        return transform(preprocessor, dataset.rows(rows)) if len(rows) else None
-
-    return Prepared(
-        split, preprocessor, inputs(split.train), inputs(split.val), dataset.y[split.val]
-    )
+    X = dataset.rows(split.train)
+    X = _for_engine(X if preprocessor == "passthrough" else preprocessor.fit_transform(X))
+    X_val = transform(preprocessor, dataset.rows(split.val)) if len(split.val) else None
+    return Prepared(split, preprocessor, X, X_val, dataset.y[split.val])
 
 
 def transform(preprocessor: Any, X: Any) -> Any:
-    X = X if preprocessor == "passthrough" else preprocessor.transform(X)
-    # In the engine's own layout, or every fit would make a copy.
-    return X.astype(np.float32, order="C") if isinstance(X, np.ndarray) else X.astype(np.float32)
+    return _for_engine(X if preprocessor == "passthrough" else preprocessor.transform(X))
+
+
+def _for_engine(X: Any) -> Any:
+    """In the engine's own layout, or every fit would make a copy."""
+    return (
+        np.asarray(X, np.float32, order="C") if isinstance(X, np.ndarray) else X.astype(np.float32)
+    )
 
 
 def _table_preprocessor(dataset: Dataset, scale: str) -> Any:
@@ -55,7 +55,9 @@ def _table_preprocessor(dataset: Dataset, scale: str) -> Any:
     from sklearn.pipeline import make_pipeline
 
     cleaner = dataset.cleaner
-    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), SCALERS[scale]())
+    # Narrowed before it is joined with the categories, or they would be widened to float64 too.
+    narrow = FunctionTransformer(np.float32, feature_names_out="one-to-one")
+    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), SCALERS[scale](), narrow)
     categories = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
         min_frequency=2,

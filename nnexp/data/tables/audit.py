@@ -23,6 +23,8 @@ def is_tick_box(column: pd.Series) -> bool:
 
 def reason_to_drop(column: pd.Series, is_date: bool) -> str | None:
     is_number = is_numeric_dtype(column)
+    if is_number and _is_measured(column.to_numpy()):
+        return None
     present = column.dropna() if is_number else column[column != MISSING_CATEGORY]
     n_distinct = present.nunique()
     if n_distinct == 0:
@@ -30,7 +32,7 @@ def reason_to_drop(column: pd.Series, is_date: bool) -> str | None:
     if n_distinct == 1 and (len(present) == len(column) or is_number):
         return "constant"
     share = n_distinct / len(present)
-    if is_date or n_distinct < 10 or (is_number and (present % 1 != 0).any()):
+    if is_date or n_distinct < 10:
         return None
     if IDENTIFIER_NAME.search(str(column.name)) and share > 0.3:
         return IDENTIFIER
@@ -40,6 +42,12 @@ def reason_to_drop(column: pd.Series, is_date: bool) -> str | None:
     counts_rows = n_distinct >= 0.9 * (np.ptp(present) + 1) and not are_years
     is_numbering = counts_rows or NUMBERING_NAME.search(str(column.name))
     return IDENTIFIER if is_numbering and share >= 0.9 else None
+
+
+def _is_measured(numbers: NDArray[np.float64]) -> bool:
+    """Whether they vary, and have fractions. Much quicker to tell than how many are distinct."""
+    present = numbers[~np.isnan(numbers)]
+    return bool((present != present.round()).any() and np.ptp(present) > 0)
 
 
 def find_copies(X: pd.DataFrame) -> NDArray[np.intp] | None:

@@ -38,6 +38,19 @@ def kind_of(column: pd.Series) -> str:
     return CATEGORY
 
 
+def with_plain_numbers(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
+    """The columns that leave no doubt become floats, so that nothing reads their text again."""
+
+    def typed(column: pd.Series) -> pd.Series:
+        may_be = column.dtype == "str" and decimal not in values.DOUBTFUL_POINT
+        numbers = values.plain_numbers(column) if may_be else None
+        return column if numbers is None else numbers
+
+    return pd.DataFrame(
+        {name: typed(column) for name, column in cells.items()}, cells.index, copy=False
+    )
+
+
 def unit_of(column: pd.Series) -> str:
     if is_numeric_dtype(column) or values.is_plain(text := values.as_text(column)):
         return ""

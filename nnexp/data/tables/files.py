@@ -2,13 +2,15 @@
 
 import csv
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nnexp.checks import InputError
 from nnexp.data.settings import FileFormat
@@ -114,25 +116,33 @@ def _as_typed(cell: Any) -> str:
 def _grid(rows: NumberedRows) -> tuple[pd.DataFrame, pd.Series]:
     """Trimmed text by line number, without the empty lines; and how many cells each line had."""
     pieces, widths = [], []
+    numbers: list[int] = []
     n_rows, n_cells = 100, 0
     while block := list(islice(rows, n_rows)):
         lines, cells = zip(*block, strict=True)
         lengths = [len(row) for row in cells]
         width = max(*lengths, 1)
         _check_size(n_cells := n_cells + width * len(cells), MOST_CELLS, "cells or more")
-        padded = [
-            cell
-            for row in cells
-            for cell in (row if len(row) == width else row + [""] * (width - len(row)))
-        ]
-        text = pd.array(pa.array(padded, pa.large_string()), dtype="str")
-        pieces.append(pd.DataFrame({at: text[at::width] for at in range(width)}, pd.Index(lines)))
+        padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in cells)
+        text = pc.utf8_trim_whitespace(
+            pa.array(list(chain.from_iterable(padded)), pa.large_string())
+        )
+        columns = (text.take(np.arange(at, len(text), width)) for at in range(width))
+        pieces.append(pa.table({str(at): column for at, column in enumerate(columns)}))
+        numbers += lines
         widths += lengths
         n_rows = max(1000, CELLS_AT_A_TIME // width)
-    grid = pd.concat(pieces) if pieces else pd.DataFrame()
-    pieces.clear()
-    for column in grid:
-        grid[column] = grid[column].fillna("").str.strip()
+    if not pieces:
+        raise InputError("it is empty.")
+    joined = pa.concat_tables(pieces, promote_options="default")
+    grid = pd.DataFrame(
+        {
+            at: pd.array(column.fill_null(""), dtype="str")
+            for at, column in enumerate(joined.columns)
+        },
+        numbers,
+        copy=False,
+    )
     has_text = count_filled(grid) > 0
     if not has_text.any():
         raise InputError("it is empty.")

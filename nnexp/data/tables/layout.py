@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from nnexp.checks import InputError
 from nnexp.data.tables.header import find_start
@@ -35,7 +37,8 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 
 def count_filled(grid: pd.DataFrame) -> np.ndarray:
-    return sum((column.array != "" for _, column in grid.items()), np.zeros(len(grid), int))
+    lengths = (pc.binary_length(pa.array(column.array)).to_numpy() for _, column in grid.items())
+    return sum((length > 0 for length in lengths), np.zeros(len(grid), int))
 
 
 def find_table(
@@ -71,8 +74,9 @@ def find_table(
     cells = cells[used].set_axis(unique_names(names[at] for at in used), axis=1)
     if header_line is not None:  # files that were joined end to end repeat it
         repeats = cells.index[cells.iloc[:, 0] == names[used[0]]]
-        repeats = repeats[(cells.loc[repeats] == [names[at] for at in used]).all(axis=1)]
-        cells = cells.drop(repeats) if len(repeats) else cells
+        if len(repeats):
+            is_header = (cells.loc[repeats] == [names[at] for at in used]).all(axis=1)
+            cells = cells.drop(repeats[is_header])
 
     notes = [] if header_line is not None else ["No header: the columns are numbered from 0."]
     if skipped := [line for line in grid.index.difference(cells.index) if line != header_line]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
@@ -23,6 +24,7 @@ from nnexp.data.tables.columns import (
     listing,
     odd_cells,
     unit_of,
+    with_plain_numbers,
 )
 from nnexp.data.tables.files import read_table
 from nnexp.data.tables.further import read_like
@@ -33,6 +35,12 @@ FEWEST_ROWS = 10
 
 
 def load_table(source: TableFile) -> Dataset:
+    dataset = _read_dataset(source)
+    pa.default_memory_pool().release_unused()  # the file's text, several times the table's size
+    return dataset
+
+
+def _read_dataset(source: TableFile) -> Dataset:
     known = [name for name in (source.target, *source.drop) if isinstance(name, str)]
     cells, _, notes, implied = read_table(Path(source.path), source.format, known)
     names = list(cells.columns)
@@ -77,8 +85,9 @@ def _choose_features(
     conventions: tuple[str, bool | None],
     notes: list[str],
 ) -> tuple[TableCleaner, pd.DataFrame]:
-    kinds = {name: kind_of(cells[name]) for name in cells if name not in (target, *dropped)}
-    units = {n: unit for n in kinds if kinds[n] == NUMBER and (unit := unit_of(cells[n]))}
+    typed = with_plain_numbers(cells.drop(columns=[target, *dropped]), conventions[0])
+    kinds = {name: kind_of(column) for name, column in typed.items()}
+    units = {n: unit for n in kinds if kinds[n] == NUMBER and (unit := unit_of(typed[n]))}
 
     def cleaner_of(names: Iterable[str]) -> TableCleaner:
         numbers, dates, categories = (
@@ -86,7 +95,7 @@ def _choose_features(
         )
         return TableCleaner(numbers, dates, categories, *conventions, units)
 
-    X = cleaner_of(kinds).convert(cells, *conventions)
+    X = cleaner_of(kinds).convert(typed, *conventions)
     for name in filter(lambda name: audit.is_tick_box(X[name]), kinds):
         kinds[name] = CATEGORY
         X[name] = cleaner_of([name]).convert(cells, *conventions)[name]
@@ -161,7 +170,9 @@ def _summary(dataset: Dataset) -> list[str]:
             y.dtype.kind == "i" and len(classes) > 2
         )
     rows = f"{len(y) - n_val:,} rows" + f" and {n_val:,} for validation" * bool(n_val)
-    n_missing = sum(int((X[column].isna() | (X[column] == MISSING_CATEGORY)).sum()) for column in X)
+    n_missing = X.isna().sum(axis=None) + sum(
+        (X[n] == MISSING_CATEGORY).sum() for n in cleaner.categories
+    )
     kinds = {"Numbers": cleaner.numbers, "Dates": cleaner.dates, "Categories": cleaner.categories}
     return [
         f"{name}: {rows}, {n_missing:,} missing cells. Target {target}: {task}.",

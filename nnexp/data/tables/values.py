@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from nnexp.checks import InputError
@@ -29,6 +30,7 @@ TIME = r"\d{1,3}:[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?"
 # Besides "point" and "comma", and "" where only a comma is in doubt, a file's decimal mark can be:
 EITHER = "either"  # with semicolons, 1.234 is in doubt too
 TYPED = "typed"  # the file holds numbers, not their spelling
+DOUBTFUL_POINT = ("comma", EITHER)  # with these, 1.234 may be a thousand and more
 UNIT = r"^([-+]?[\d.,]*\d) ?([^\d\s.,:/+-][^\d\s]{0,7}[23]?)$"
 
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -69,8 +71,29 @@ def _matches(text: pd.Series, pattern: str) -> pd.Series:
 
 def is_plain(text: pd.Series) -> bool:
     """Whether there are only gaps, and numbers as programs write them: the usual, quick case."""
-    pattern = f"^({PLAIN}|{MISSING})$"
-    return bool(pc.all(pc.match_substring_regex(pa.array(text), pattern, ignore_case=True)).as_py())
+    return plain_numbers(text) is not None
+
+
+def plain_numbers(text: pd.Series) -> pd.Series | None:
+    """The numbers, if `text` is plain."""
+    numbers, others = _read_plain(text)
+    only_gaps = pc.all(
+        pc.match_substring_regex(others, f"^({MISSING})$", ignore_case=True), min_count=0
+    )
+    return numbers if only_gaps.as_py() else None
+
+
+def _read_plain(text: pd.Series) -> tuple[pd.Series, pa.Array]:
+    """Floats, with NaN for the cells that are not plain numbers; and those cells."""
+    cells = pa.array(text.array)
+    is_number = pc.match_substring_regex(cells, f"^({PLAIN})$")
+    digits = pc.ascii_ltrim(pc.if_else(is_number, cells, None), "+")
+    numbers = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return _bounded(numbers, text), cells.filter(pc.invert(is_number))
+
+
+def _bounded(numbers: NDArray[np.float64], like: pd.Series) -> pd.Series:
+    return pd.Series(np.where(abs(numbers) < LARGEST, numbers, np.nan), like.index, name=like.name)
 
 
 def _bare(text: pd.Series) -> pd.Series:
@@ -124,17 +147,11 @@ def decimal_votes(text: pd.Series) -> tuple[int, int]:
 def to_numbers(column: pd.Series, decimal: str, unit: str = "") -> pd.Series:
     """Floats, with NaN for the rest. `decimal` settles 1,234 where the column itself does not."""
     if is_numeric_dtype(column) or is_bool_dtype(column):
-        numbers = column.astype(np.float64)
-        return numbers.where(abs(numbers) < LARGEST)
+        return _bounded(column.to_numpy(np.float64, na_value=np.nan), column)
     text = as_text(column)
-    if decimal in ("comma", EITHER) or not is_plain(text):
-        text = _to_plain(_bare(without_unit(text, unit)), decimal)
-    cells = pa.array(text)
-    digits = pc.if_else(pc.match_substring_regex(cells, f"^({PLAIN})$"), cells, None)
-    numbers = pc.utf8_ltrim(digits, "+").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return pd.Series(
-        np.where(abs(numbers) < LARGEST, numbers, np.nan), column.index, name=column.name
-    )
+    if decimal not in DOUBTFUL_POINT and (numbers := plain_numbers(text)) is not None:
+        return numbers
+    return _read_plain(_to_plain(_bare(without_unit(text, unit)), decimal))[0]
 
 
 def _to_plain(text: pd.Series, decimal: str) -> pd.Series:
