@@ -191,7 +191,7 @@ def depth_by_width(section: Section) -> Figure | None:
 
 
 def gradients(section: Section) -> Figure | None:
-    entries = section.examples([e for e in section.entries if "gradients" in e.result.measures])
+    entries = section.with_measure("gradients")
     if not entries:
         return None
     figure, ((axes,),) = panels(1, 1, 3, widest=8)

@@ -22,7 +22,7 @@ MOST_CLASSES_NAMED = 20
 
 
 def curves(section: Section) -> Figure | None:
-    entries = section.examples([entry for entry in section.entries if entry.result.epochs])
+    entries = section.with_curves()
     if not entries:
         return None
     if len(entries) == 1:
@@ -79,7 +79,7 @@ def curves(section: Section) -> Figure | None:
 
 
 def boundaries(section: Section) -> Figure | None:
-    entries = section.examples([e for e in section.entries if "boundary" in e.result.measures])
+    entries = section.with_measure("boundary")
     if not entries:
         return None
     n_rows, n_columns = _grid_for(len(entries))

@@ -35,8 +35,9 @@ class Report:
             files = {
                 kind: folder.absolute() / "figures" / f"{prefix}{kind}.png" for kind in FIGURES
             }
+            light = section.lightened()
             self._figures.append(
-                {kind: (png, painters.draw(kind, section, png)) for kind, png in files.items()}
+                {kind: (png, painters.draw(kind, light, png)) for kind, png in files.items()}
             )
 
     def write(self) -> Path:

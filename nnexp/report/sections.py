@@ -1,6 +1,6 @@
 """Which results go into which figure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from nnexp.checks import is_number
@@ -61,6 +61,30 @@ class Section:
             *(round(n * step) for n in range(self.most_panels)),
         ]
         return [among[at] for at in sorted(list(dict.fromkeys(wishes))[: self.most_panels])]
+
+    def with_curves(self) -> list[Entry]:
+        return self.examples([entry for entry in self.entries if entry.result.epochs])
+
+    def with_measure(self, name: str) -> list[Entry]:
+        return self.examples([entry for entry in self.entries if name in entry.result.measures])
+
+    def lightened(self) -> "Section":
+        """Without the curves and boundaries that get no panel, which are most of its size."""
+        curves, boundaries = (
+            {entry.run_id for entry in shown}
+            for shown in (self.with_curves(), self.with_measure("boundary"))
+        )
+
+        def light(entry: Entry) -> Entry:
+            result = entry.result
+            if entry.run_id not in curves:
+                result = replace(result, epochs=[], mean={}, deviation={})
+            if entry.run_id not in boundaries:
+                others = {name: it for name, it in result.measures.items() if name != "boundary"}
+                result = replace(result, measures=others)
+            return replace(entry, result=result)
+
+        return replace(self, entries=[light(entry) for entry in self.entries])
 
 
 def sections_of(sweep: Sweep, verdicts: dict[str, Verdict]) -> list[Section]:
