@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,6 +21,8 @@ PLAIN = [sys.executable, str(Path(__file__).with_name("plain_sweep.py")), "hydra
 SMALL = "hidden=1,2,3"
 GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64 activation=relu,tanh"
 HALF_GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64"
+TYPO = "depth=3"
+ROUNDS = 3
 
 
 @contextmanager
@@ -28,40 +31,52 @@ def empty_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def run(command: list[str], folder: Path, **environment: str) -> tuple[float, float]:
-    """Seconds, and the most gigabytes that the process and its children held."""
-    start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(
-            command, cwd=folder, env=os.environ | environment, stdout=log, stderr=log
-        )
-        while process.poll() is None:
-            with suppress(psutil.Error, subprocess.TimeoutExpired):
-                parent = psutil.Process(process.pid)
-                peak = max(peak, sum(p.memory_info().rss for p in [parent, *parent.children()]))
-                process.wait(0.2)
-        if process.returncode:
-            log.seek(0)
-            raise RuntimeError(log.read())
-    return time.perf_counter() - start, peak / 1e9
+def run(command: list[str], folder: Path, **environment: str) -> float:
+    """Seconds."""
+    start = time.perf_counter()
+    done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True)
+    if done.returncode and TYPO not in command:
+        raise RuntimeError(done.stderr.decode())
+    return time.perf_counter() - start
+
+
+def run_watching_memory(command: list[str], folder: Path) -> tuple[float, float]:
+    """Seconds, and the most gigabytes that its processes held, counting shared pages once."""
+    peak = 0
+    with ThreadPoolExecutor(1) as pool:
+        seconds = pool.submit(run, command, folder)
+        while not wait([seconds], timeout=0.2).done:
+            with suppress(psutil.Error):
+                family = psutil.Process().children(recursive=True)
+                peak = max(peak, sum(each.memory_full_info().pss for each in family))
+    return seconds.result(), peak / 1e9
 
 
 def sweep_seconds(program: list[str], overrides: str) -> float:
     with empty_folder() as folder:
-        return run([*program, *overrides.split(), "-m"], folder)[0]
+        return run([*program, *overrides.split(), "-m"], folder)
 
 
 def sweeps() -> None:
     sweep_seconds(NNEXP, GRID + " epochs=1")  # fills the caches
-    header("Whole process", "nnexp", "plain script", "ratio")
-    times = {}
-    for overrides in (SMALL, HALF_GRID, GRID):
-        ours, plain = times[overrides] = np.array(
-            [sweep_seconds(p, overrides) for p in (NNEXP, PLAIN)]
-        )
-        row(f"`-m {overrides}`", f"{ours:.1f} s", f"{plain:.1f} s", f"{plain / ours:.1f}×")
-    ours, plain = (times[GRID] - times[HALF_GRID]) / 12
-    row("each further configuration", f"{ours:.2f} s", f"{plain:.2f} s", f"{plain / ours:.1f}×")
+    cases = (SMALL, HALF_GRID, GRID)
+    times = np.array(
+        [
+            [[sweep_seconds(p, case) for p in (NNEXP, PLAIN)] for case in cases]
+            for _ in range(ROUNDS)
+        ]
+    )
+    header("Whole process", "nnexp", "plain script", "ratio", "lowest and highest")
+    for at, case in enumerate(cases):
+        _sweep_row(f"`-m {case}`", times[:, at], digits=1)
+    _sweep_row("each further configuration", (times[:, 2] - times[:, 1]) / 12, digits=2)
+
+
+def _sweep_row(label: str, rounds: np.ndarray, digits: int) -> None:
+    """`rounds` has nnexp's seconds and the plain script's in each row."""
+    (ours, plain), ratios = np.median(rounds, axis=0), rounds[:, 1] / rounds[:, 0]
+    seconds = (f"{each:.{digits}f} s" for each in (ours, plain))
+    row(label, *seconds, f"{plain / ours:.1f}×", f"{ratios.min():.1f}×, {ratios.max():.1f}×")
 
 
 def commands() -> None:
@@ -71,19 +86,16 @@ def commands() -> None:
         table = "-m dataset=file dataset.path=table.csv hidden=1,2,3"
         cases = [
             "--help",
-            "depth=3",
+            TYPO,
             f"-m {GRID} dry_run=true",
             f"-m {GRID}",
             f"-m {GRID} resume=true",
         ]
         for words in [*cases, "report", table, "predict table.csv"]:
-            start = time.perf_counter()
-            subprocess.run(
-                [*NNEXP, *words.split()], cwd=folder, capture_output=True, check=words != "depth=3"
-            )
-            row(f"`{words}`".replace(GRID, "GRID"), f"{time.perf_counter() - start:.1f} s")
+            seconds = run([*NNEXP, *words.split()], folder)
+            row(f"`{words}`".replace(GRID, "GRID"), f"{seconds:.1f} s")
     with empty_folder() as folder:
-        cold = run([*NNEXP, "-m", SMALL], folder, NUMBA_CACHE_DIR=str(folder / "cache"))[0]
+        cold = run([*NNEXP, "-m", SMALL], folder, NUMBA_CACHE_DIR=str(folder / "cache"))
     row("compiling, on the first run", f"{cold - sweep_seconds(NNEXP, SMALL):.1f} s more")
 
 
@@ -93,10 +105,8 @@ def tables() -> None:
         with empty_folder() as folder:
             _write_table(folder / "table.csv", n_rows)
             command = [*NNEXP, "-m", "dataset=file", "dataset.path=table.csv", SMALL, "epochs=2"]
-            (reading, _), (whole, memory) = (
-                run([*command, "dry_run=true"], folder),
-                run(command, folder),
-            )
+            reading = run([*command, "dry_run=true"], folder)
+            whole, memory = run_watching_memory(command, folder)
         row(f"{n_rows:,} rows", f"{reading:.1f} s", f"{whole:.1f} s", f"{memory:.2f} GB")
 
 
@@ -105,14 +115,16 @@ def load() -> None:
 
     small = [*NNEXP, "-m", "dataset=iris", "width=range(1,101)"]
     with empty_folder() as folder:
-        into_empty = run(small, folder)[0]
+        into_empty = run(small, folder)
     with empty_folder() as folder:
-        seconds, memory = run([*small, "learning_rate=range(0.001,0.0205,0.001)"], folder)
+        seconds, memory = run_watching_memory(
+            [*small, "learning_rate=range(0.001,0.0205,0.001)"], folder
+        )
         client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
         starts = sorted(
             r.info.start_time / 1000 for r in client.search_runs(["1"], max_results=5000)
         )
-        into_full = run(small, folder)[0]
+        into_full = run(small, folder)
     print(f"{len(starts):,} configurations: {seconds:.0f} s and {memory:.2f} GB.")
     print(
         f"First hundred: {starts[100] - starts[0]:.1f} s; last: {starts[-1] - starts[-101]:.1f} s."

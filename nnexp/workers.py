@@ -55,6 +55,7 @@ class Workers:
         self._pool.shutdown(wait=False, cancel_futures=True)
         for process in self._processes:
             process.kill()
+            process.wait()
 
     @property
     def pids(self) -> list[int]:
@@ -70,7 +71,7 @@ class Workers:
             pickle.dump(request, process.stdin)
             process.stdin.flush()
             answer = pickle.load(process.stdout)
-        except (OSError, EOFError) as error:
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
             raise ChildProcessError(f"The process that {self._job} has stopped.") from error
         finally:
             self._idle.put(process)

@@ -33,10 +33,15 @@ def nnexp(folder, command, *, exit_code=0, **environment):
 
 
 @contextmanager
-def started(folder, arguments):
+def started(folder, arguments, **options):
     """A process that is gone, with its children, when the block ends."""
     process = subprocess.Popen(
-        arguments, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        arguments,
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
     )
     try:
         yield process
@@ -51,6 +56,15 @@ def kill_family(process):
             with suppress(psutil.Error):
                 child.kill()
     process.kill()
+
+
+def are_gone(processes):
+    """Where nothing adopts an orphan, it stays a zombie."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
 
 
 def wait_for(condition):

@@ -9,12 +9,14 @@ from nnexp.report.painters import Painters
 
 def run(words: list[str]) -> int:
     with Painters() as painters:  # they start up during the slow imports
-        from nnexp.cli.stored import open_store
+        from nnexp.cli.stored import find_store
         from nnexp.report import terminal
         from nnexp.report.page import Report
         from nnexp.study.verdict import judge_sweep
+        from nnexp.tracking.store import Store
 
-        store, names, _ = open_store(words, 1)
+        location, names, _ = find_store(words, 1)
+        store = Store(location)
         sweep = store.sweep(store.find_sweep(*names))
         if not sweep.entries:
             raise InputError(f"Sweep {sweep.id} has no finished runs.")

@@ -43,7 +43,6 @@ class Session:
             if not (self.plan.base.resume or self.plan.needs_hydra):  # need not wait for the store
                 runner = stack.enter_context(Runner(self.trials, self.n_jobs))
             recorder = self._open_store()
-            stack.callback(recorder.store.close)
             from nnexp.cli.conclusion import conclude  # slow, so while the first networks train
 
             output = new_output_folder(self.plan, self.folder)
@@ -61,6 +60,7 @@ class Session:
                         runner or stack.enter_context(Runner(missing, self.n_jobs)), recorder
                     )
                 conclude(recorder, output, painters, self.n_jobs)
+                recorder.store.checkpoint()
             except StoreError as error:
                 raise StoreError(f"{error}\n{self.arguments.how_to_resume()}") from None
         return 1 if recorder.sweep.failures else 0

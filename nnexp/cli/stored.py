@@ -6,13 +6,12 @@ from nnexp.checks import InputError
 from nnexp.cli.arguments import parse
 from nnexp.cli.planning import compose_one
 from nnexp.tracking.location import Location
-from nnexp.tracking.store import Store
 
 
-def open_store(
+def find_store(
     words: list[str], most_names: int, *more: str
-) -> tuple[Store, list[str], DictConfig]:
-    """The store, the words that are not overrides, and the config."""
+) -> tuple[Location, list[str], DictConfig]:
+    """Where the store is, the words that are not overrides, and the config."""
     overrides = [
         word
         for word in words
@@ -22,4 +21,4 @@ def open_store(
     if len(names) > most_names:
         raise InputError(f"Cannot use {names[-1]!r} here. See --help.")
     config = compose_one(parse([*overrides, *more]))
-    return Store(Location.of(config.tracking.uri, config.tracking.experiment)), names, config
+    return Location.of(config.tracking.uri, config.tracking.experiment), names, config

@@ -20,6 +20,17 @@ from nnexp.estimators.base import BaseNetwork, supports_partial_fit
 from nnexp.estimators.holdout import Rows
 
 
+def output_layer(n_classes: int, loss: str, is_multilabel: bool = False) -> tuple[int, str, str]:
+    """Its size and activation, and the loss."""
+    if loss == "squared_error":
+        return n_classes, "sigmoid", "squared_error"
+    if is_multilabel:
+        return n_classes, "sigmoid", "cross_entropy"
+    if n_classes == 2:  # softmax would need only the difference in z: one sigmoid unit
+        return 1, "sigmoid", "cross_entropy"
+    return n_classes, "softmax", "cross_entropy"
+
+
 @dataclass(repr=False, eq=False, kw_only=True)
 class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
     """A fully connected network that predicts one class, or several labels, for each row.
@@ -169,17 +180,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
             )
 
     def _output_layer(self) -> tuple[int, str, str]:
-        n_classes = len(self.classes_)
-        if self.loss == "squared_error":
-            return n_classes, "sigmoid", "squared_error"
-        if self._is_multilabel:
-            return n_classes, "sigmoid", "cross_entropy"
-        # Of two classes, softmax needs only the difference in z: one sigmoid unit.
-        return (
-            (1, "sigmoid", "cross_entropy")
-            if n_classes == 2
-            else (n_classes, "softmax", "cross_entropy")
-        )
+        return output_layer(len(self.classes_), self.loss, self._is_multilabel)
 
     def _metric(self) -> int:
         is_one_unit = self._output_layer()[0] == 1

@@ -15,6 +15,7 @@ from nnexp.data.preparing import Prepared
 from nnexp.data.splitting import rows_for_test
 from nnexp.engine.compilation import Floats
 from nnexp.estimators.base import BaseNetwork
+from nnexp.estimators.classifier import output_layer
 from nnexp.estimators.fitting import DivergenceError, count_parameters
 from nnexp.study import diagnostics
 from nnexp.study.results import CURVE_NAMES, DataFacts, Result
@@ -108,11 +109,11 @@ def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Res
         repeat.curves[repeat.curves[:, 1].argmin() if trial.config["patience"] else -1]
         for repeat in (() if diverged_at else repeats)
     ]
-    if data.n_classes:
-        is_one_unit = data.n_classes == 2 and trial.config["loss"] != "squared_error"
-        n_outputs = 1 if is_one_unit else data.n_classes
-    else:
-        n_outputs = trial.dataset.y[0].size
+    n_outputs = (
+        output_layer(data.n_classes, trial.config["loss"])[0]
+        if data.n_classes
+        else trial.dataset.y[0].size
+    )
 
     def by_name(rows: Any) -> dict[str, list[float]]:
         return dict(zip(CURVE_NAMES, np.reshape(rows, (-1, 4)).T.tolist(), strict=True))

@@ -5,11 +5,10 @@ spends that time beside nnexp's own imports and its training, instead of between
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from nnexp.tracking.location import Location
+from nnexp.tracking.location import Location, StoreError
 from nnexp.workers import Workers
 
 if TYPE_CHECKING:
@@ -22,20 +21,26 @@ _stores: dict[Location, "Store"] = {}  # in the clerk's process
 
 class Clerk(Workers):
     def __init__(self) -> None:
-        super().__init__("writes to MLflow", "nnexp.tracking.store", *LATE_IMPORTS)
+        super().__init__("talks to MLflow", "nnexp.tracking.store", *LATE_IMPORTS)
 
     def open(self, location: Location, *, create: bool = False) -> "Store":
         """A stand-in with the methods of a `Store`. Each waits for the clerk's answer."""
-        self.call(f"{__name__}:_open", location, create).result()
-        return cast("Store", _StandIn(partial(self.call, f"{__name__}:_perform", location)))
+        self._wait_for("_open", location, create)
+        return cast("Store", _StandIn(partial(self._wait_for, "_perform", location)))
+
+    def _wait_for(self, function: str, *arguments: Any) -> Any:
+        try:
+            return self.call(f"{__name__}:{function}", *arguments).result()
+        except ChildProcessError as error:
+            raise StoreError(str(error)) from error
 
 
 class _StandIn:
-    def __init__(self, send: Callable[..., Future[Any]]) -> None:
-        self._send = send
+    def __init__(self, perform: Callable[..., Any]) -> None:
+        self._perform = perform
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
-        return lambda *arguments, **keywords: self._send(method, arguments, keywords).result()
+        return lambda *arguments, **keywords: self._perform(method, arguments, keywords)
 
 
 def _open(location: Location, create: bool) -> None:

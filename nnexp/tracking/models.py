@@ -5,7 +5,6 @@ import tempfile
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import mlflow
 import yaml
@@ -13,8 +12,6 @@ from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
 import nnexp
-from nnexp.tracking.connection import explaining
-from nnexp.tracking.location import Location
 from nnexp.tracking.records import PackedPipeline
 
 PIPELINE_FILE = "model.skops"
@@ -83,7 +80,9 @@ def _environment_files() -> dict[str, str]:
     }
 
 
-def load(location: Location, model_uri: str) -> Any:
-    with explaining(location, "read the model from"), tempfile.TemporaryDirectory() as folder:
-        mlflow.set_tracking_uri(location.uri)
-        return mlflow.sklearn.load_model(model_uri, folder)
+def read(tracking_uri: str, model_uri: str) -> bytes:
+    """The packed pipeline."""
+    mlflow.set_tracking_uri(tracking_uri)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = mlflow.artifacts.download_artifacts(model_uri, dst_path=temporary)
+        return Path(folder, PIPELINE_FILE).read_bytes()

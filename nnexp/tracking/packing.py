@@ -18,5 +18,9 @@ TRUSTED_TYPES = [
 
 def pack(pipeline: Pipeline) -> PackedPipeline:
     content = skops.io.dumps(pipeline)
-    skops.io.loads(content, TRUSTED_TYPES)  # fail now, rather than when someone needs the model
+    unpack(content)  # fail now, rather than when someone needs the model
     return PackedPipeline(content, TRUSTED_TYPES, MODEL_FORMAT)
+
+
+def unpack(content: bytes) -> Pipeline:
+    return skops.io.loads(content, TRUSTED_TYPES)

@@ -37,7 +37,7 @@ def get_ready(file: Path) -> None:
         _follow_move(database, file.parent / ARTIFACTS)
 
 
-def close(file: Path) -> None:
+def checkpoint(file: Path) -> None:
     """Empty the log into the file, so that a copy of the file alone holds every run."""
     address = f"{file.as_uri()}?mode=rw"
     with suppress(sqlite3.Error), closing(sqlite3.connect(address, 0.2, uri=True)) as database:

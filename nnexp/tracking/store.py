@@ -128,6 +128,10 @@ class Store:
         ):
             return Path(self.client.download_artifacts(run_id, name, folder)).read_text("utf-8")
 
+    def read_pipeline(self, winner: Winner) -> bytes:
+        with explaining(self.location, "read the model from"):
+            return models.read(self.location.uri, winner.model_uri)
+
     def runs(self, page_size: int = 500, **tags: str) -> Iterator[StoredRun]:
         """nnexp's runs that have these tags, newest first."""
         conditions = ["tags.`nnexp.format` LIKE '%'"]
@@ -181,9 +185,9 @@ class Store:
                 sweep.failures.append((run.tags["mlflow.runName"], run.tags["error"]))
         return sweep
 
-    def close(self) -> None:
+    def checkpoint(self) -> None:
         if file := self.location.file:
-            sqlite.close(file)
+            sqlite.checkpoint(file)
 
     def _start(self, label: Label, fingerprint: str, tags: dict[str, str]) -> str:
         own = {"nnexp.format": str(RUN_FORMAT), "nnexp.fingerprint": fingerprint}

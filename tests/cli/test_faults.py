@@ -1,5 +1,6 @@
 """A finished configuration is never lost, and a failure is never silent."""
 
+import os
 import resource
 import shutil
 import signal
@@ -8,9 +9,11 @@ from contextlib import ExitStack
 
 import matplotlib
 import pandas as pd
+import psutil
 import pytest
 from command import (
     QUICK,
+    are_gone,
     client_of,
     findings,
     free_port,
@@ -58,11 +61,38 @@ def test_signal_ends_an_endless_fit_and_keeps_what_finished(tmp_path, number, ex
     ]
 
 
+def test_ctrl_c_in_a_terminal_reaches_every_process_and_leaves_whole_runs(tmp_path):
+    with started(tmp_path, words(MANY), start_new_session=True) as process:
+        wait_for(lambda: runs_in(tmp_path, "FINISHED"))
+        children = psutil.Process(process.pid).children()
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate(timeout=60)[0]
+    assert process.returncode == 130
+    assert "has stopped" not in output
+    assert {run.info.status for run in runs_in(tmp_path)} == {"FINISHED"}
+    wait_for(lambda: are_gone(children))
+
+
+def test_results_outlive_the_process_that_writes_them(tmp_path, unbroken):
+    with started(tmp_path, words(MANY)) as process:
+        wait_for(lambda: runs_in(tmp_path, "FINISHED"))
+        for child in psutil.Process(process.pid).children():
+            child.kill()
+        output = process.communicate(timeout=60)[0]
+    assert process.returncode == 1
+    assert "MLflow has stopped" in output
+    assert list(tmp_path.glob("nnexp-unsaved/*.json"))
+    nnexp(tmp_path, f"{MANY} resume=true")
+    assert findings(runs_in(tmp_path)) == unbroken
+
+
 def test_resume_after_sigkill_gives_an_unbroken_sweep(tmp_path, unbroken):
     with started(tmp_path, words(MANY)) as process:
         wait_for(lambda: runs_in(tmp_path, "FINISHED"))
+        children = psutil.Process(process.pid).children()
         process.kill()
         process.communicate(timeout=60)
+        wait_for(lambda: are_gone(children))
     client, before = client_of(tmp_path), runs_in(tmp_path, "FINISHED")
     assert len(before) < 40
     assert all(len(client.get_metric_history(r.info.run_id, "loss/val")) == 5 for r in before)

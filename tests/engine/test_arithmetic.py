@@ -64,7 +64,7 @@ def compiled_dot(a, b, out):
 
 
 @given(
-    shape=st.tuples(*[st.integers(1, 40)] * 3) | st.just((150, 130, 140)),
+    shape=st.tuples(*[st.integers(1, 40)] * 3) | st.just((170, 160, 180)),
     dtype=st.sampled_from(PRECISIONS),
     order=st.sampled_from("CF"),
 )

@@ -8,9 +8,11 @@ from sklearn.pipeline import make_pipeline
 from studies import run, trials_of
 
 from nnexp import NeuralNetworkClassifier, TrainingCurveDisplay
+from nnexp.report import figures as drawing
 from nnexp.report import terminal
 from nnexp.report.page import Report
 from nnexp.report.painters import Painters
+from nnexp.report.sections import sections_of
 from nnexp.study import winner
 from nnexp.study.verdict import judge_sweep
 
@@ -88,3 +90,14 @@ def test_display_plots_a_pipelines_history(iris):
     np.testing.assert_array_equal(loss.lines[1].get_ydata(), net.history_.val_loss)
     np.testing.assert_array_equal(score.lines[0].get_ydata(), net.history_.train_score)
     assert score.get_ylabel() == "accuracy"
+
+
+def test_lightened_section_gives_the_same_pictures(tmp_path):
+    sweep = run("-m dataset=blobs,xor width=1,2,4,8,16 epochs=3 repeats=2")
+    whole = sections_of(sweep, judge_sweep(sweep))[0]
+    light = whole.lightened()
+    assert sum(bool(entry.result.mean) for entry in light.entries) == 3
+    for kind in ("curves", "boundaries", "keys"):
+        for name, section in (("whole", whole), ("light", light)):
+            assert drawing.draw(kind, section, tmp_path / f"{name}.png")
+        assert (tmp_path / "light.png").read_bytes() == (tmp_path / "whole.png").read_bytes()

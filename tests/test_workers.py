@@ -1,0 +1,17 @@
+import pytest
+
+from nnexp.workers import Workers
+
+
+def test_answers_and_errors_come_back_whatever_the_worker_prints():
+    with Workers("counts", "math") as workers:
+        assert workers.call("os:write", 1, b"noise").result() == 5
+        with pytest.raises(ValueError, match="negative") as raised:
+            workers.call("math:factorial", -1).result()
+        assert "Traceback" in raised.value.__notes__[0]
+        assert workers.call("math:factorial", 5).result() == 120
+
+
+def test_worker_that_dies_is_named():
+    with Workers("counts") as workers, pytest.raises(ChildProcessError, match="that counts"):
+        workers.call("os:_exit", 1).result()
