@@ -42,8 +42,7 @@ def with_plain_numbers(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
     """The columns that leave no doubt become floats, so that nothing reads their text again."""
 
     def typed(column: pd.Series) -> pd.Series:
-        may_be = column.dtype == "str" and decimal not in values.DOUBTFUL_POINT
-        numbers = values.plain_numbers(column) if may_be else None
+        numbers = values.plain_numbers(column, decimal) if column.dtype == "str" else None
         return column if numbers is None else numbers
 
     return pd.DataFrame(

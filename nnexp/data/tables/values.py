@@ -30,7 +30,6 @@ TIME = r"\d{1,3}:[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?"
 # Besides "point" and "comma", and "" where only a comma is in doubt, a file's decimal mark can be:
 EITHER = "either"  # with semicolons, 1.234 is in doubt too
 TYPED = "typed"  # the file holds numbers, not their spelling
-DOUBTFUL_POINT = ("comma", EITHER)  # with these, 1.234 may be a thousand and more
 UNIT = r"^([-+]?[\d.,]*\d) ?([^\d\s.,:/+-][^\d\s]{0,7}[23]?)$"
 
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -74,9 +73,11 @@ def is_plain(text: pd.Series) -> bool:
     return plain_numbers(text) is not None
 
 
-def plain_numbers(text: pd.Series) -> pd.Series | None:
-    """The numbers, if `text` is plain."""
-    numbers, others = _read_plain(text)
+def plain_numbers(text: pd.Series, decimal: str = "point") -> pd.Series | None:
+    """The numbers, if `text` is plain but for its decimal mark."""
+    if decimal in ("comma", EITHER) and text.str.contains(".", regex=False).any():
+        return None  # 1.234 may be a thousand and more
+    numbers, others = _read_plain(text.str.replace(",", ".") if decimal == "comma" else text)
     only_gaps = pc.all(
         pc.match_substring_regex(others, f"^({MISSING})$", ignore_case=True), min_count=0
     )
@@ -149,7 +150,7 @@ def to_numbers(column: pd.Series, decimal: str, unit: str = "") -> pd.Series:
     if is_numeric_dtype(column) or is_bool_dtype(column):
         return _bounded(column.to_numpy(np.float64, na_value=np.nan), column)
     text = as_text(column)
-    if decimal not in DOUBTFUL_POINT and (numbers := plain_numbers(text)) is not None:
+    if (numbers := plain_numbers(text, decimal)) is not None:
         return numbers
     return _read_plain(_to_plain(_bare(without_unit(text, unit)), decimal))[0]
 
