@@ -97,6 +97,7 @@ def compile_activation(activation: Activation, dtype: np.dtype[Any]) -> Activate
     function, derivative = map(_with_its_helpers, own_pair(activation))
 
     def on_arrays(z: Floats, a: Floats, slopes: Floats) -> None:
+        _mark_unfinished(a)
         a[:], slopes[:] = function(z), derivative(z)
 
     try:
@@ -124,10 +125,18 @@ def own_pair(activation: Any) -> tuple[Any, Any]:
 
 def _loop_over(g: Callable[[Real], tuple[Real, Real]]) -> Activate:
     def activate(z: Floats, a: Floats, slopes: Floats) -> None:
+        _mark_unfinished(a)
         for i in range(z.size):
             a[i], slopes[i] = g(z[i])
 
     return activate
+
+
+@inlined
+def _mark_unfinished(a: Floats) -> None:
+    """Numba only prints what a user's activation raises. The NaN then stays, and ends training."""
+    if a.size:
+        a[-1] = np.nan
 
 
 def _compile(activate: Activate, dtype: np.dtype[Any], cache_name: str | None = None) -> Activate:
@@ -135,7 +144,8 @@ def _compile(activate: Activate, dtype: np.dtype[Any], cache_name: str | None = 
         return activate
     flat = numba.from_dtype(dtype)[::1]
     signature = types.void(flat, flat, flat)
-    compiled = CFunc(activate, (signature.args, types.void), locals={}, options=OPTIONS)
+    options = OPTIONS | {"no_cfunc_wrapper": False}
+    compiled = CFunc(activate, (signature.args, types.void), locals={}, options=options)
     if cache_name:
         activate.__qualname__ += f"_{cache_name}"
         cache_on_disk(compiled, activate)

@@ -28,6 +28,7 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "error_model": "numpy",
     "_nrt": True,
+    "no_cfunc_wrapper": True,  # only an activation is called from C, and each takes time to compile
 }
 
 
@@ -51,7 +52,7 @@ def entry_point(function: Function) -> Function:
     # Without Numba's runtime the arrays arrive with no reference count, which every view of them
     # would otherwise have to update atomically. The engine allocates nothing, so it needs none.
     options = OPTIONS | {"_nrt": False}
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    compiled = numba.njit(nogil=True, **options)(function)
     if IS_COMPILED:
         cache_on_disk(compiled, function)
     return cast(Function, compiled)

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from nnexp.engine.compilation import Floats, Integers
+from nnexp.engine.compilation import OPTIONS, Floats, Integers
 
 INT32 = ir.IntType(32)
 TILE = 8  # the side of the squares in `tiled_gather`
@@ -24,7 +24,7 @@ def reshaped(array: Floats, shape: Any) -> Floats:
     return array.reshape(shape)
 
 
-@overload(reshaped, jit_options={"forceinline": True, "_nrt": True})
+@overload(reshaped, jit_options=OPTIONS | {"forceinline": True})
 def _reshaped(array, shape):  # type: ignore[no-untyped-def]
     return lambda array, shape: numba.carray(_data_pointer(array), shape)
 
@@ -46,7 +46,7 @@ def tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
     np.dot(a, b, out)
 
 
-@overload(tiled_dot, jit_options={"_nrt": True})
+@overload(tiled_dot, jit_options=OPTIONS)
 def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
     widest = 512 // out.dtype.bitwidth  # eight registers of sums keep the multipliers busy
     half = widest // 2
@@ -139,7 +139,7 @@ def tiled_gather(table: Floats, rows: Integers, out: Floats) -> None:
     out[:] = table[rows].T
 
 
-@overload(tiled_gather, jit_options={"forceinline": True, "_nrt": True})
+@overload(tiled_gather, jit_options=OPTIONS | {"forceinline": True})
 def _tiled_gather(table, rows, out):  # type: ignore[no-untyped-def]
     return lambda table, rows, out: _turn_tiles(table, rows, out)
 
@@ -183,7 +183,7 @@ def swap_float_mode(mode: int) -> int:
     return mode
 
 
-@overload(swap_float_mode)
+@overload(swap_float_mode, jit_options=OPTIONS)
 def _swap_float_mode(mode):  # type: ignore[no-untyped-def]
     if platform.machine().lower() in ("x86_64", "amd64"):
         return lambda mode: _swap_mxcsr(mode)

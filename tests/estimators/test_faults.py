@@ -31,6 +31,20 @@ def test_divergence_is_an_error_with_the_epoch_and_the_remedy(dtype, activation)
         net.predict(X)
 
 
+def picky(z):
+    if z > 3:
+        raise ValueError("too large")
+    return z
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_exception_in_own_activation_ends_training(iris):
+    net = Regressor(activation=(picky, lambda z: 1.0), epochs=2, random_state=0)
+    net.fit(iris[0] / 100, iris[1])
+    with pytest.raises(DivergenceError):
+        net.fit(iris[0] * 2, iris[1])
+
+
 def test_divergence_leaves_an_earlier_fit_whole(iris):
     net = Regressor(optimizer="sgd", epochs=3, random_state=0).fit(*iris)
     before = net.predict(iris[0])
