@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from nnexp.workers import Workers
@@ -15,3 +18,13 @@ def test_answers_and_errors_come_back_whatever_the_worker_prints():
 def test_worker_that_dies_is_named():
     with Workers("counts") as workers, pytest.raises(ChildProcessError, match="that counts"):
         workers.call("os:_exit", 1).result()
+
+
+def test_commands_leave_mlflow_and_matplotlib_to_their_workers():
+    program = """
+import sys, nnexp.cli.sweep, nnexp.cli.session, nnexp.cli.conclusion, nnexp.cli.predictions
+print(*sorted({"mlflow", "matplotlib", "sklearn"} & sys.modules.keys()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [
+        "sklearn"
+    ]

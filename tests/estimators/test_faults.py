@@ -37,12 +37,14 @@ def picky(z):
     return z
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_exception_in_own_activation_ends_training(iris):
+def test_exception_in_own_activation_is_shown_and_ends_training(iris, monkeypatch):
+    shown = []
+    monkeypatch.setattr("sys.unraisablehook", shown.append)
     net = Regressor(activation=(picky, lambda z: 1.0), epochs=2, random_state=0)
     net.fit(iris[0] / 100, iris[1])
     with pytest.raises(DivergenceError):
         net.fit(iris[0] * 2, iris[1])
+    assert str(shown[0].exc_value) == "too large"
 
 
 def test_divergence_leaves_an_earlier_fit_whole(iris):
