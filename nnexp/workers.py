@@ -13,10 +13,12 @@ import sys
 import traceback
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from importlib import import_module
+from pathlib import Path
 from pkgutil import resolve_name
 from queue import SimpleQueue
 from typing import Any, Self
 
+ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from nnexp.workers import serve; serve()"
 
 
@@ -24,17 +26,23 @@ class Workers:
     """Calls go to whichever process is free, in the order they were made."""
 
     def __init__(
-        self, job: str, *modules: str, n_processes: int = 1, after: "Workers | None" = None
+        self,
+        job: str,
+        *modules: str,
+        n_processes: int = 1,
+        folder: Path | None = None,
+        after: "Workers | None" = None,
     ) -> None:
-        """Each process imports `modules`, once `after` has its own. `job` names it in an error."""
+        """Each process works in `folder` and imports `modules`. `job` names it in an error."""
         self._job = job
-        self._pool = ThreadPoolExecutor(
-            n_processes, initializer=wait, initargs=(after._imports if after else [],)
-        )
+        # Nothing is asked until `after` has its imports, so that the two do not compete for a core.
+        earlier = after._imports if after else []
+        self._pool = ThreadPoolExecutor(n_processes, initializer=wait, initargs=(earlier,))
         self._idle: SimpleQueue[Any] = SimpleQueue()
         self._processes = [
             subprocess.Popen(
-                [sys.executable, "-c", PROGRAM, *sys.path],
+                [sys.executable, "-c", PROGRAM, *_library_path()],
+                cwd=folder,
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -78,6 +86,12 @@ class Workers:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+
+def _library_path() -> list[str]:
+    """`sys.path` without the user's folder, where an `xml.py` would pass for the library."""
+    folders = (Path(entry).resolve() for entry in sys.path)
+    return [str(folder) for folder in folders if folder == ROOT or folder != Path.cwd()]
 
 
 def serve() -> None:

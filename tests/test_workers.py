@@ -22,7 +22,7 @@ def test_worker_that_dies_is_named():
 
 def test_commands_leave_mlflow_and_matplotlib_to_their_workers():
     program = """
-import sys, nnexp.cli.sweep, nnexp.cli.session, nnexp.cli.conclusion, nnexp.cli.predictions
+import sys, nnexp.cli.sweep, nnexp.cli.session, nnexp.cli.conclusion, nnexp.cli.winners
 print(*sorted({"mlflow", "matplotlib", "sklearn"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [

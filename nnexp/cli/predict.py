@@ -11,7 +11,7 @@ def run(words: list[str]) -> int:
         location, names, config = find_store(words, 2, "dataset=file")
         if not names:
             raise InputError("predict needs a table: python -m nnexp predict FILE")
-        from nnexp.cli.predictions import write_predictions
+        from nnexp.cli.winners import write_predictions
 
         write_predictions(clerk.open(location), config.dataset, *names)
     return 0

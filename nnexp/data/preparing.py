@@ -64,9 +64,8 @@ def _table_preprocessor(dataset: Dataset, scale: str) -> Any:
         max_categories=MOST_CATEGORIES,
         dtype=np.float32,
     )
-    return ColumnTransformer(
-        [
-            ("numbers", numbers, [*cleaner.numbers, *cleaner.dates]),
-            ("categories", categories, list(cleaner.categories)),
-        ]
-    )
+    branches = [
+        ("numbers", numbers, [*cleaner.numbers, *cleaner.dates]),
+        ("categories", categories, list(cleaner.categories)),
+    ]
+    return ColumnTransformer([(name, step, columns) for name, step, columns in branches if columns])

@@ -163,7 +163,7 @@ def _emit_turns(builder: Any, table: _Array, rows: _Array, out: _Array) -> None:
         sources = [builder.load(rows.at(builder.add(j, whole(step)))) for step in range(TILE)]
         lines = [table.load_vector(vector, source, i) for source in sources]
         # To transpose a square, swap two of its quarters, and do the same within each quarter.
-        for half in (4, 2, 1):
+        for half in (TILE >> level for level in range(1, TILE.bit_length())):
             upper = [k + TILE - half if k & half else k for k in range(TILE)]
             lower = [k + half for k in upper]
             lines = [

@@ -178,6 +178,6 @@ def _grid_for(n_panels: int) -> tuple[int, int]:
 
 
 def _title(axes: Axes, section: Section, entry: Entry, n_columns: int) -> None:
-    name = textwrap.fill(shorten(section.label(entry), 90), min(56, 112 // n_columns))
+    name = textwrap.fill(shorten(section.label(entry), 90), min(56, 100 // n_columns))
     weight = "bold" if entry.winner and len(section.entries) > 1 else "normal"
     axes.set_title(f"{name}\n{section.verdict(entry)}", weight=weight, y=1)

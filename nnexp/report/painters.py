@@ -1,15 +1,21 @@
 """Processes that draw the figures."""
 
 from concurrent.futures import Future
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from nnexp.workers import Workers
+from nnexp.workers import ROOT, Workers
+
+if TYPE_CHECKING:
+    from nnexp.report.sections import Section
+
+FIGURES = "nnexp.report.figures"
 
 
 class Painters(Workers):
     def __init__(self, after: Workers | None = None) -> None:
-        super().__init__("draws the figures", "nnexp.report.figures", n_processes=2, after=after)
+        # Away from the user's folder, whose matplotlibrc is meant for other figures.
+        super().__init__("draws the figures", FIGURES, n_processes=2, folder=ROOT, after=after)
 
-    def draw(self, *arguments: Any) -> Future[bool]:
-        """`figures.draw(*arguments)`, in a painter."""
-        return self.call("nnexp.report.figures:draw", *arguments)
+    def draw(self, kind: str, section: "Section", png: Path) -> Future[bool]:
+        return self.call(f"{FIGURES}:draw", kind, section, png)

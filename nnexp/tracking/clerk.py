@@ -24,7 +24,7 @@ class Clerk(Workers):
         super().__init__("talks to MLflow", "nnexp.tracking.store", *LATE_IMPORTS)
 
     def open(self, location: Location, *, create: bool = False) -> "Store":
-        """A stand-in with the methods of a `Store`. Each waits for the clerk's answer."""
+        """A stand-in with a `Store`'s methods, not its attributes. Each waits for the answer."""
         self._wait_for("_open", location, create)
         return cast("Store", _StandIn(partial(self._wait_for, "_perform", location)))
 

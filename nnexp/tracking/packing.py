@@ -1,9 +1,12 @@
 """A pipeline as bytes, in skops's format, which cannot run code as it loads."""
 
+from zipfile import BadZipFile
+
 import skops.io
 from sklearn.pipeline import Pipeline
 
 from nnexp.estimators.base import MODEL_FORMAT
+from nnexp.tracking.location import StoreError
 from nnexp.tracking.records import PackedPipeline
 
 # These names are part of the stored format: a model saved today must find them tomorrow.
@@ -23,4 +26,7 @@ def pack(pipeline: Pipeline) -> PackedPipeline:
 
 
 def unpack(content: bytes) -> Pipeline:
-    return skops.io.loads(content, TRUSTED_TYPES)
+    try:
+        return skops.io.loads(content, TRUSTED_TYPES)
+    except BadZipFile as error:
+        raise StoreError(f"The stored model is damaged: {error}. Run the sweep again.") from error

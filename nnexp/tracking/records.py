@@ -36,6 +36,8 @@ class StoredRun:
 
 @dataclass(frozen=True, slots=True)
 class PackedPipeline:
+    """With all that describes it, since whoever logs it does not import the estimators."""
+
     content: bytes
     trusted_types: list[str]
     format: int

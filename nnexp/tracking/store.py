@@ -23,7 +23,7 @@ NOT_PARAMETERS = ("dataset", "tracking", "n_jobs", "resume", "dry_run")
 
 
 class Store:
-    """One experiment. Every method raises `StoreError` where MLflow cannot be reached."""
+    """One experiment. A write is done when its method returns, or it raises `StoreError`."""
 
     def __init__(self, location: Location, *, create: bool = False) -> None:
         self.location = location
@@ -98,7 +98,8 @@ class Store:
     ) -> None:
         with explaining(self.location, "write to"):
             run_tags = [RunTag(key, value[:5000]) for key, value in tags.items()]
-            self.client.log_batch(run_id, _summary_metrics(summaries or {}), tags=run_tags)
+            metrics = _summary_metrics(summaries or {})
+            self.client.log_batch(run_id, metrics, tags=run_tags, synchronous=True)
 
     def remove_tag(self, run_id: str, key: str) -> None:
         with explaining(self.location, "write to"):
@@ -196,7 +197,7 @@ class Store:
 
     def _log(self, run_id: str, metrics: list[Metric], parameters: dict[str, Any]) -> None:
         values = [Param(key, str(value)[:5000]) for key, value in parameters.items()]
-        self.client.log_batch(run_id, metrics, values)
+        self.client.log_batch(run_id, metrics, values, synchronous=True)
 
 
 def _fields(value: Any) -> dict[str, Any]:

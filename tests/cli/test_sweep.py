@@ -26,7 +26,10 @@ for flavour in (mlflow.sklearn, mlflow.pyfunc):
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweep")
-    return folder, nnexp(folder, "-m hidden=1,2,3").stdout
+    (folder / "cycler.py").write_text("raise SystemExit('not the library')")
+    # With this, MLflow would keep the last writes in memory by default.
+    buffering = {"MLFLOW_ENABLE_ASYNC_LOGGING": "1", "MLFLOW_ASYNC_LOGGING_BUFFERING_SECONDS": "60"}
+    return folder, nnexp(folder, "-m hidden=1,2,3", **buffering).stdout
 
 
 def test_three_named_runs_hold_curves_summaries_and_settings(sweep):

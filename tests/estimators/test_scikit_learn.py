@@ -95,8 +95,9 @@ def test_validation_data_in_a_pipeline_is_scaled_or_warned_about(name, scaler):
     X, X_val, y, y_val = train_test_split(X, y, random_state=0)
     net = (Regressor if name == "diabetes" else Classifier)(epochs=2)
     with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(scaler(), clone(net), transform_input=None)
         with pytest.warns(UserWarning, match="another scale.*transform_input"):
-            make_pipeline(scaler(), clone(net)).fit(X, y, X_val=X_val, y_val=y_val)
+            pipeline.fit(X, y, X_val=X_val, y_val=y_val)
         with warnings.catch_warnings(action="error"):
             pipeline = make_pipeline(scaler(), net, transform_input=["X_val"])
             pipeline.fit(X, y, X_val=X_val, y_val=y_val)

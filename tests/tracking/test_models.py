@@ -1,16 +1,22 @@
 import mlflow.sklearn
+import pytest
 import yaml
 from mlflow.models import Model
 from studies import run, trials_of
 
 from nnexp.study import winner
 from nnexp.tracking import models
-from nnexp.tracking.packing import TRUSTED_TYPES, pack
+from nnexp.tracking.location import StoreError
+from nnexp.tracking.packing import TRUSTED_TYPES, pack, unpack
+
+
+def refitted(command):
+    command += " epochs=1 repeats=1"
+    return winner.refit(trials_of(command)[0], run(command).entries[0].result)[0]
 
 
 def test_saved_model_is_laid_out_as_mlflow_itself_would(tmp_path):
-    command = "dataset=iris epochs=1 repeats=1"
-    pipeline, _ = winner.refit(trials_of(command)[0], run(command).entries[0].result)
+    pipeline = refitted("dataset=iris")
     (ours := tmp_path / "ours").mkdir()
     models.save(pack(pipeline), ours, Model())
     mlflow.sklearn.save_model(
@@ -31,3 +37,14 @@ def test_saved_model_is_laid_out_as_mlflow_itself_would(tmp_path):
         return Model.load(folder).flavors, conda, virtual, {path.name for path in folder.iterdir()}
 
     assert described(ours) == described(theirs)
+
+
+def test_model_of_categories_alone_shows_in_a_notebook(tmp_path):
+    (path := tmp_path / "t.csv").write_text("colour,y\n" + "red,p\nblue,q\ngreen,p\n" * 10)
+    pipeline = unpack(pack(refitted(f"dataset.path={path}")).content)
+    assert "OneHotEncoder" in pipeline._repr_html_()
+
+
+def test_damaged_model_is_named():
+    with pytest.raises(StoreError, match="damaged"):
+        unpack(pack(refitted("dataset=iris")).content[:1000])

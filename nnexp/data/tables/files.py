@@ -1,6 +1,7 @@
 """Read a file into a table of cells."""
 
 import csv
+from collections.abc import Iterable
 from datetime import timedelta
 from itertools import chain, islice
 from pathlib import Path
@@ -116,34 +117,27 @@ def _as_typed(cell: Any) -> str:
 def _grid(rows: NumberedRows) -> tuple[pd.DataFrame, pd.Series]:
     """Trimmed text by line number, without the empty lines; and how many cells each line had."""
     pieces, widths = [], []
-    numbers: list[int] = []
+    line_numbers: list[int] = []
     n_rows, n_cells = 100, 0
     while block := list(islice(rows, n_rows)):
         lines, cells = zip(*block, strict=True)
         lengths = [len(row) for row in cells]
         width = max(*lengths, 1)
         _check_size(n_cells := n_cells + width * len(cells), MOST_CELLS, "cells or more")
-        padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in cells)
-        text = pc.utf8_trim_whitespace(
-            pa.array(list(chain.from_iterable(padded)), pa.large_string())
-        )
-        columns = (text.take(np.arange(at, len(text), width)) for at in range(width))
-        pieces.append(pa.table({str(at): column for at, column in enumerate(columns)}))
-        numbers += lines
+        pieces.append(_columns_of(cells, width))
+        line_numbers += lines
         widths += lengths
         n_rows = max(1000, CELLS_AT_A_TIME // width)
-    if not pieces:
-        raise InputError("it is empty.")
-    joined = pa.concat_tables(pieces, promote_options="default")
-    grid = pd.DataFrame(
-        {
-            at: pd.array(column.fill_null(""), dtype="str")
-            for at, column in enumerate(joined.columns)
-        },
-        numbers,
-        copy=False,
-    )
+    joined = pa.concat_tables(pieces or [pa.table({})], promote_options="default")
+    columns = (pd.array(column.fill_null(""), dtype="str") for column in joined.columns)
+    grid = pd.DataFrame(dict(enumerate(columns)), line_numbers, copy=False)
     has_text = count_filled(grid) > 0
     if not has_text.any():
         raise InputError("it is empty.")
     return (grid if has_text.all() else grid[has_text]), pd.Series(widths, grid.index)[has_text]
+
+
+def _columns_of(rows: Iterable[list[str]], width: int) -> pa.Table:
+    padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
+    text = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(padded)), pa.large_string()))
+    return pa.table({str(at): text.take(np.arange(at, len(text), width)) for at in range(width)})

@@ -70,27 +70,29 @@ def _matches(text: pd.Series, pattern: str) -> pd.Series:
 
 def is_plain(text: pd.Series) -> bool:
     """Whether there are only gaps, and numbers as programs write them: the usual, quick case."""
-    return plain_numbers(text) is not None
+    return _plain_cells(text)[1]
 
 
-def plain_numbers(text: pd.Series, decimal: str = "point") -> pd.Series | None:
+def plain_numbers(text: pd.Series, decimal: str) -> pd.Series | None:
     """The numbers, if `text` is plain but for its decimal mark."""
     if decimal in ("comma", EITHER) and text.str.contains(".", regex=False).any():
         return None  # 1.234 may be a thousand and more
-    numbers, others = _read_plain(text.str.replace(",", ".") if decimal == "comma" else text)
-    only_gaps = pc.all(
-        pc.match_substring_regex(others, f"^({MISSING})$", ignore_case=True), min_count=0
-    )
-    return numbers if only_gaps.as_py() else None
+    cells, is_all = _plain_cells(text.str.replace(",", ".") if decimal == "comma" else text)
+    return _parsed(cells, text) if is_all else None
 
 
-def _read_plain(text: pd.Series) -> tuple[pd.Series, pa.Array]:
-    """Floats, with NaN for the cells that are not plain numbers; and those cells."""
+def _plain_cells(text: pd.Series) -> tuple[pa.Array, bool]:
+    """The plain numbers, with nulls for the other cells; and whether those are all gaps."""
     cells = pa.array(text.array)
     is_number = pc.match_substring_regex(cells, f"^({PLAIN})$")
-    digits = pc.ascii_ltrim(pc.if_else(is_number, cells, None), "+")
-    numbers = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return _bounded(numbers, text), cells.filter(pc.invert(is_number))
+    others = cells.filter(pc.invert(is_number))
+    is_blank = pc.match_substring_regex(others, f"^({MISSING})$", ignore_case=True)
+    return pc.if_else(is_number, cells, None), pc.all(is_blank, min_count=0).as_py()
+
+
+def _parsed(cells: pa.Array, like: pd.Series) -> pd.Series:
+    numbers = pc.ascii_ltrim(cells, "+").cast(pa.float64())
+    return _bounded(numbers.to_numpy(zero_copy_only=False), like)
 
 
 def _bounded(numbers: NDArray[np.float64], like: pd.Series) -> pd.Series:
@@ -152,7 +154,8 @@ def to_numbers(column: pd.Series, decimal: str, unit: str = "") -> pd.Series:
     text = as_text(column)
     if (numbers := plain_numbers(text, decimal)) is not None:
         return numbers
-    return _read_plain(_to_plain(_bare(without_unit(text, unit)), decimal))[0]
+    cells, _ = _plain_cells(_to_plain(_bare(without_unit(text, unit)), decimal))
+    return _parsed(cells, column)
 
 
 def _to_plain(text: pd.Series, decimal: str) -> pd.Series:
