@@ -65,12 +65,13 @@ def large() -> None:
     X, y = make_classification(20_000, 100, n_informative=30, n_classes=10, random_state=0)
     work = Work(X.astype(np.float32), y, (256, 256), "relu", epochs=5, batch_size=256)
     _header()
-    seconds = race("20,000 × 100, 2 × 256 relu, batch 256", work)["nnexp"]
+    race("20,000 × 100, 2 × 256 relu, batch 256", work)
+    square = np.ones((3000, 3000), np.float32)
+    times = best_times({"fit": peers.nnexp(work), "product": lambda: square @ square}, rounds=10)
     # Forward and gradient for every layer, and deltas for all but the first.
     products = [fan_in * fan_out for fan_in, fan_out in work.shapes]
-    rate = 2 * (3 * sum(products) - products[0]) * len(X) * work.epochs / seconds
-    square = np.ones((3000, 3000), np.float32)
-    peak = 2 * 3000**3 / best_times({"product": lambda: square @ square})["product"]
+    rate = 2 * (3 * sum(products) - products[0]) * len(X) * work.epochs / times["fit"]
+    peak = 2 * 3000**3 / times["product"]
     print(f"\n{rate / 1e9:.0f} GFLOP/s: {rate / peak:.0%} of a large product's {peak / 1e9:.0f}.")
 
 
