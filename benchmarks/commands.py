@@ -31,11 +31,11 @@ def empty_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def run(command: list[str], folder: Path, **environment: str) -> float:
+def run(command: list[str], folder: Path, *, check: bool = True, **environment: str) -> float:
     """Seconds."""
     start = time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True)
-    if done.returncode and TYPO not in command:
+    if check and done.returncode:
         raise RuntimeError(done.stderr.decode())
     return time.perf_counter() - start
 
@@ -92,7 +92,7 @@ def commands() -> None:
             f"-m {GRID} resume=true",
         ]
         for words in [*cases, "report", table, "predict table.csv"]:
-            seconds = run([*NNEXP, *words.split()], folder)
+            seconds = run([*NNEXP, *words.split()], folder, check=words != TYPO)
             row(f"`{words}`".replace(GRID, "GRID"), f"{seconds:.1f} s")
     with empty_folder() as folder:
         cold = run([*NNEXP, "-m", SMALL], folder, NUMBA_CACHE_DIR=str(folder / "cache"))

@@ -21,7 +21,8 @@ INITS = ("auto", "he", "glorot", "uniform")
 OUTPUT_ONLY = {"softmax": "cross_entropy", "exp": "poisson"}  # activation: its loss
 
 
-def _check_activation(activation: Activation, names: list[str]) -> None:
+def check_activation_name(activation: Activation, names: list[str]) -> None:
+    """A pair, or `module.name` for one, is checked when it is loaded."""
     if isinstance(activation, str) and "." not in activation:
         check_choice("activation", activation, names)
 
@@ -44,7 +45,7 @@ class NeuralNetworkLayer:
                 "A layer needs weights of shape (inputs, units) and biases of shape (units,); "
                 f"got {weights.shape} and {biases.shape}."
             )
-        _check_activation(activation, [*ACTIVATIONS, *OUTPUT_ONLY])
+        check_activation_name(activation, [*ACTIVATIONS, *OUTPUT_ONLY])
         dtype = np.float32 if weights.dtype == np.float32 else np.float64
         self._matrix: Floats = np.vstack([weights, biases]).astype(dtype, order="C")
         self.activation = activation
@@ -149,7 +150,7 @@ class NeuralNetwork:
         if len(sizes) < 2 or min(sizes) < 1:
             raise InputError(f"sizes must be two or more numbers above 0; got {sizes}.")
         check_choice("init", init, INITS)
-        _check_activation(activation, [*ACTIVATIONS])
+        check_activation_name(activation, [*ACTIVATIONS])
         values = np.random.default_rng(seed).uniform(-1, 1, layout(sizes)[0][-1])
         network = cls.__new__(cls)
         network._assemble(values.astype(dtype), sizes, activation, output, loss)

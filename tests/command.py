@@ -32,6 +32,11 @@ def nnexp(folder, command, *, exit_code=0, **environment):
     return done
 
 
+def modules_loaded_by(statement):
+    program = f"import sys; {statement}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+
+
 @contextmanager
 def started(folder, arguments, **options):
     """A process that is gone, with its children, when the block ends."""

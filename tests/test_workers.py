@@ -1,7 +1,5 @@
-import subprocess
-import sys
-
 import pytest
+from command import modules_loaded_by
 
 from nnexp.workers import Workers
 
@@ -21,10 +19,5 @@ def test_worker_that_dies_is_named():
 
 
 def test_commands_leave_mlflow_and_matplotlib_to_their_workers():
-    program = """
-import sys, nnexp.cli.sweep, nnexp.cli.session, nnexp.cli.conclusion, nnexp.cli.winners
-print(*sorted({"mlflow", "matplotlib", "sklearn"} & sys.modules.keys()))
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [
-        "sklearn"
-    ]
+    loaded = modules_loaded_by("from nnexp.cli import conclusion, session, sweep, winners")
+    assert {"mlflow", "matplotlib", "sklearn"} & loaded == {"sklearn"}

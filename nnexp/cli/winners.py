@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nnexp.checks import InputError
+from nnexp.data.preparing import transform
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables.columns import TableCleaner
 from nnexp.data.tables.further import read_like
@@ -62,9 +63,7 @@ def _predict(store: "Store", entry: Entry, path: Path, form: FileFormat) -> pd.D
         raise InputError(
             f"Line {gaps[0]} of {path} has a gap, and this model was trained without any."
         )
-    inputs = pipeline["prepare"]
-    X = rows if cleaner else rows.to_numpy()
-    X = X if inputs == "passthrough" else inputs.transform(X)
+    X = transform(pipeline["prepare"], rows if cleaner else rows.to_numpy())
 
     network = pipeline["network"]
     predicted = network.predict(X)

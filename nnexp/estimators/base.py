@@ -210,10 +210,8 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         examples = examples_of(train, None if weights is None else weights / (mean or 1))
         if val is None:
             probe = examples._replace(n_rows=min(examples.n_rows, PROBE_ROWS))
-            return Data(examples, probe, False, np.ones((2, examples.targets.shape[1]))), (
-                mean,
-                n_rows,
-            )
+            variances = np.ones((2, examples.targets.shape[1]))
+            return Data(examples, probe, False, variances), (mean, n_rows)
         both = (examples, examples_of(val, relative(self._loss_weights(val, train))))
         return Data(*both, True, np.array([*map(_target_variances, both)])), (mean, n_rows)
 

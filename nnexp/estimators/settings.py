@@ -9,7 +9,7 @@ from nnexp import checks
 from nnexp.checks import InputError
 from nnexp.engine.activations import ACTIVATIONS, Activation, own_pair
 from nnexp.engine.optimizers import METHODS, SCHEDULES
-from nnexp.network import INITS
+from nnexp.network import INITS, check_activation_name
 
 DEEPEST = 10_000
 
@@ -58,8 +58,8 @@ def hidden_widths(hidden: Any, width: Any) -> tuple[int, ...]:
 
 def find_activation(activation: Any) -> Activation:
     """`module.name` stays text, so that a saved model holds no functions."""
-    if isinstance(activation, str) and "." not in activation:
-        checks.check_choice("activation", activation, ACTIVATIONS)
+    check_activation_name(activation, [*ACTIVATIONS])
+    if isinstance(activation, str) and activation in ACTIVATIONS:
         return str(activation)
     pair = own_pair(activation)
     return str(activation) if isinstance(activation, str) else pair

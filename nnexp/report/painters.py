@@ -9,13 +9,13 @@ from nnexp.workers import ROOT, Workers
 if TYPE_CHECKING:
     from nnexp.report.sections import Section
 
-FIGURES = "nnexp.report.figures"
+MODULE = "nnexp.report.figures"
 
 
 class Painters(Workers):
     def __init__(self, after: Workers | None = None) -> None:
         # Away from the user's folder, whose matplotlibrc is meant for other figures.
-        super().__init__("draws the figures", FIGURES, n_processes=2, folder=ROOT, after=after)
+        super().__init__("draws the figures", MODULE, n_processes=2, folder=ROOT, after=after)
 
     def draw(self, kind: str, section: "Section", png: Path) -> Future[bool]:
-        return self.call(f"{FIGURES}:draw", kind, section, png)
+        return self.call(f"{MODULE}:draw", kind, section, png)

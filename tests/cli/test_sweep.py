@@ -9,7 +9,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from command import QUICK, client_of, free_port, is_listening, nnexp, runs_in, started, words
+from command import (
+    QUICK,
+    client_of,
+    free_port,
+    is_listening,
+    modules_loaded_by,
+    nnexp,
+    runs_in,
+    started,
+    words,
+)
 
 from nnexp import load_results
 
@@ -142,9 +152,6 @@ def test_hydra_answers_its_own_flags(tmp_path):
 
 
 def test_estimators_load_no_hydra_mlflow_or_matplotlib():
-    code = "import sys; from nnexp import NeuralNetworkClassifier; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True
-    ).stdout.split()
+    loaded = modules_loaded_by("from nnexp import NeuralNetworkClassifier")
     assert "numba" in loaded
-    assert not {"hydra", "mlflow", "matplotlib"} & set(loaded)
+    assert not {"hydra", "mlflow", "matplotlib"} & loaded

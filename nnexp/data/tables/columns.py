@@ -27,7 +27,8 @@ def kind_of(column: pd.Series) -> str:
         return DATE
     if values.is_plain(text := values.as_text(column)):
         return NUMBER
-    text = values.without_unit(_sample_of(text), unit_of(column))
+    text = _sample_of(text)
+    text = values.without_unit(text, values.unit_of(text))
     is_number = values.looks_like_number(text) | text.str.lower().isin(["true", "false"])
     for kind, fits in ((NUMBER, is_number), (DATE, values.looks_like_date(text))):
         n_odd = (~fits).sum()

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -86,23 +87,16 @@ def _sheet_rows(path: Path, form: FileFormat) -> NumberedRows:
             _check_size(unpacked, MOST_BYTES, "bytes when unpacked")
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
+            load = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
             if form.sheet is None:
                 visible = (s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-                chosen = [
-                    s.name
-                    for s in visible
-                    if book.get_sheet_by_name(s.name, load_merged_cells=False).height
-                ]
+                chosen = [s.name for s in visible if load(s.name).height]
             else:
                 chosen = [name for name in names if name == str(form.sheet)]
                 chosen = chosen or [name for at, name in enumerate(names) if at == form.sheet]
             if len(chosen) > 1 or (form.sheet is not None and not chosen):
                 raise InputError(f"choose one of its sheets {names} with dataset.sheet.")
-            rows = (
-                book.get_sheet_by_name(chosen[0], load_merged_cells=False).to_python(False)
-                if chosen
-                else []
-            )
+            rows = load(chosen[0]).to_python(False) if chosen else []
     except (CalamineError, BadZipFile) as error:
         raise InputError(f"it is not a spreadsheet ({error}).") from error
     return ((number, [_as_typed(cell) for cell in row]) for number, row in enumerate(rows, 1))

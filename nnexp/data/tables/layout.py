@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nnexp.checks import InputError
+from nnexp.data.tables.columns import listing
 from nnexp.data.tables.header import find_start
 from nnexp.data.tables.values import looks_like_number
 
@@ -80,10 +81,7 @@ def find_table(
 
     notes = [] if header_line is not None else ["No header: the columns are numbered from 0."]
     if skipped := [line for line in grid.index.difference(cells.index) if line != header_line]:
-        lines = ", ".join(map(str, skipped[:5])) + f" and {len(skipped) - 5} more" * (
-            len(skipped) > 5
-        )
-        notes.append(f"Skipped as a title, units, totals or a remark: line {lines}.")
+        notes.append(f"Skipped as a title, units, totals or a remark: line {listing(skipped, 5)}.")
     return Table(cells, header_line is not None, notes)
 
 

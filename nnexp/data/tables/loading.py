@@ -163,8 +163,8 @@ def _check_enough(source: TableFile, y: pd.Series, n_given_val: int) -> None:
 def _summary(dataset: Dataset) -> list[str]:
     name, X, y, target, task = dataset.name, dataset.X, dataset.y, dataset.target, dataset.task
     cleaner, n_val = dataset.cleaner, dataset.n_given_val
-    if task == CLASSIFICATION:
-        classes = np.unique(y).tolist()
+    if dataset.classes is not None:
+        classes = dataset.classes.tolist()
         task += f" of {len(classes)} classes ({listing(classes)})"
         task += "; dataset.task=regression takes them as numbers" * (
             y.dtype.kind == "i" and len(classes) > 2
