@@ -5,7 +5,7 @@ import numpy as np
 from nnexp.engine.compilation import Floats, Integers, inlined, kernel
 from nnexp.engine.native import TILE, reshaped, tiled_dot, tiled_gather
 
-BLAS_WORK = 2**22  # from this many multiplications on, BLAS's copying pays for itself
+BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
 
 
 @inlined
