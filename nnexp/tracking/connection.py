@@ -2,12 +2,14 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 from unittest.mock import patch
 
 import sqlalchemy
 from mlflow import MlflowClient
+from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 
 from nnexp.tracking import sqlite
@@ -15,6 +17,9 @@ from nnexp.tracking.location import Location, NothingStoredError, StoreError, re
 
 FAULTS = (MlflowException, OSError, sqlite3.Error, sqlalchemy.exc.SQLAlchemyError)
 FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "4", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+DUPLICATE_CODES = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # MLflow's, for a row that is there
+
+Answer = TypeVar("Answer")
 
 
 @contextmanager
@@ -29,6 +34,19 @@ def explaining(location: Location, doing: str, remedy: str = "") -> Iterator[Non
         raise StoreError(
             f"Cannot {doing} the MLflow store at {location}: {detail}. {remedy}".strip()
         ) from None
+
+
+def racing(write: Callable[[], Answer]) -> Answer:
+    """Write a row that another sweep or job may be adding at this moment.
+
+    Each looks for the row and then inserts it, so the slower is refused. Its next look finds it.
+    """
+    try:
+        return write()
+    except MlflowException as error:
+        if error.error_code not in DUPLICATE_CODES:
+            raise
+    return write()
 
 
 def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
@@ -50,13 +68,7 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
         experiment = client.get_experiment_by_name(location.experiment)
     if experiment is None and create:
         with explaining(location, "write to"):
-            try:
-                folder = sqlite.new_artifact_folder(file) if file else None
-                client.create_experiment(location.experiment, folder)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another sweep was first
-                    raise
-            experiment = client.get_experiment_by_name(location.experiment)
+            experiment = racing(lambda: _find_or_create(client, location))
     if experiment is None:
         raise NothingStoredError(
             f"There is no experiment {location.experiment!r} at {location}. Run a sweep first, or "
@@ -69,6 +81,13 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
             f"-x {experiment.experiment_id}"
         )
     return client, experiment.experiment_id
+
+
+def _find_or_create(client: MlflowClient, location: Location) -> Experiment:
+    name, file = location.experiment, location.file
+    folder = sqlite.new_artifact_folder(file) if file else None
+    found = client.get_experiment_by_name(name)
+    return found or client.get_experiment(client.create_experiment(name, folder))
 
 
 def _knock(uri: str) -> None:

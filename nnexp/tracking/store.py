@@ -14,7 +14,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 
 from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Winner, as_typed
 from nnexp.tracking import models, sqlite, view
-from nnexp.tracking.connection import FAULTS, connect, explaining
+from nnexp.tracking.connection import FAULTS, connect, explaining, racing
 from nnexp.tracking.location import Location, StoreError
 from nnexp.tracking.records import Label, PackedPipeline, StoredRun
 
@@ -52,7 +52,7 @@ class Store:
                     "n_rows": data.n_rows,
                 }
                 self._log(run_id, _metrics(result), parameters)
-                self.client.log_inputs(run_id, [used])
+                racing(lambda: self.client.log_inputs(run_id, [used]))
                 self.add_files(
                     run_id,
                     {
@@ -81,7 +81,7 @@ class Store:
 
     def save_view(self, sweep_id: str, keys: list[str], score_names: list[str]) -> None:
         with explaining(self.location, "write to"):
-            view.save(self.client, self.experiment_id, sweep_id, keys, score_names)
+            racing(lambda: view.save(self.client, self.experiment_id, sweep_id, keys, score_names))
 
     def crown(self, run_id: str, pipeline: PackedPipeline, winner: Winner) -> Winner:
         """Log the model and the test score. The tag comes last, so a winner always has a model."""

@@ -139,7 +139,8 @@ def test_four_sweeps_start_at_once_in_an_empty_folder(tmp_path, monkeypatch):
             for _ in range(4)
         ]
         outputs = [process.communicate(timeout=600)[0] for process in processes]
-    assert [process.returncode for process in processes] == [0] * 4, outputs
+    for process, output in zip(processes, outputs, strict=True):
+        assert process.returncode == 0, output
     assert len(runs_in(tmp_path, "FINISHED")) == 8
     assert len(list(tmp_path.glob("multirun/*/*/report.html"))) == 4
 
