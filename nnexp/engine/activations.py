@@ -15,7 +15,7 @@ from numba.core.ccallback import CFunc
 from numba.core.errors import NumbaError
 
 from nnexp.checks import InputError, require
-from nnexp.engine.compilation import IS_COMPILED, OPTIONS, Floats, Real, cache_on_disk, inlined
+from nnexp.engine.compilation import IS_COMPILED, OPTIONS, Floats, Real, cache_on_disk, kernel
 from nnexp.engine.elementary import exp, expm1
 
 # A built-in's name, the user's (function, derivative), or `module.name` for such a pair.
@@ -24,14 +24,14 @@ Activation = str | tuple[Callable[[Any], Any], Callable[[Any], Any]]
 Activate = Callable[[Floats, Floats, Floats], None]
 
 
-@inlined
+@kernel
 def sigmoid(z: Real) -> tuple[Real, Real]:
     one = type(z)(1)
     a = one / (one + exp(-z))
     return a, a * (one - a)
 
 
-@inlined
+@kernel
 def tanh(z: Real) -> tuple[Real, Real]:
     real = type(z)
     e = expm1(real(-2) * abs(z))
@@ -39,33 +39,33 @@ def tanh(z: Real) -> tuple[Real, Real]:
     return a, real(1) - a * a
 
 
-@inlined
+@kernel
 def relu(z: Real) -> tuple[Real, Real]:
     real = type(z)
     return (real(0), real(0)) if z <= real(0) else (z, real(1))
 
 
-@inlined
+@kernel
 def leaky_relu(z: Real) -> tuple[Real, Real]:
     real = type(z)
     slope = real(1) if z > real(0) else real(0.01)
     return slope * z, slope
 
 
-@inlined
+@kernel
 def elu(z: Real) -> tuple[Real, Real]:
     real = type(z)
     below = expm1(-abs(z))
     return (z, real(1)) if z > real(0) else (below, below + real(1))
 
 
-@inlined
+@kernel
 def silu(z: Real) -> tuple[Real, Real]:
     gate, gate_slope = sigmoid(z)
     return z * gate, gate + z * gate_slope
 
 
-@inlined
+@kernel
 def identity(z: Real) -> tuple[Real, Real]:
     return z, type(z)(1)
 
@@ -132,7 +132,7 @@ def _loop_over(g: Callable[[Real], tuple[Real, Real]]) -> Activate:
     return activate
 
 
-@inlined
+@kernel
 def _mark_unfinished(a: Floats) -> None:
     """Numba only prints what a user's activation raises. The NaN then stays, and ends training."""
     if a.size:

@@ -34,11 +34,8 @@ OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Let compiled code call `function`. To Python it stays an ordinary function."""
-    return cast(Function, register_jitable(forceinline=False, **OPTIONS)(function))
-
-
-def inlined(function: Function) -> Function:
-    """A kernel that melts into its caller, so that the loop around it can be vectorised."""
+    # Inlined, so that a loop around it can be vectorised, and since a call copies each array's
+    # shape and strides, which on a small network takes as long as its products.
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from nnexp.engine.compilation import Real, inlined
+from nnexp.engine.compilation import Real, kernel
 
 LOG2_E = 1 / math.log(2)
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
@@ -19,12 +19,12 @@ EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, 0, -1))
 ATANH_SERIES = tuple(1 / k for k in range(21, 0, -2))
 
 
-@inlined
+@kernel
 def _by_precision(x: Real, single: Real, double: Real) -> Real:
     return single if isinstance(x, np.float32) else double
 
 
-@inlined
+@kernel
 def _polynomial(x: Real, coefficients: tuple[float, ...], terms: int) -> Real:
     """Horner's rule on the last `terms` coefficients, which run from the highest power down."""
     real = type(x)
@@ -35,7 +35,7 @@ def _polynomial(x: Real, coefficients: tuple[float, ...], terms: int) -> Real:
     return total
 
 
-@inlined
+@kernel
 def _power_of_two(n: Real) -> Real:
     """2**n for a whole n, written straight into the exponent bits."""
     if isinstance(n, np.float32):
@@ -44,7 +44,7 @@ def _power_of_two(n: Real) -> Real:
     return np.int64(np.float64(n + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
 
 
-@inlined
+@kernel
 def _split_exp(x: Real) -> tuple[Real, Real]:
     """(scale, rest) with exp(x) = scale * (1 + rest), where scale is a power of two."""
     real = type(x)
@@ -57,27 +57,27 @@ def _split_exp(x: Real) -> tuple[Real, Real]:
     return _power_of_two(n), r * _polynomial(r, EXP_SERIES, _by_precision(x, 7, 13))
 
 
-@inlined
+@kernel
 def exp(x: Real) -> Real:
     scale, rest = _split_exp(x)
     return scale * (type(x)(1) + rest)
 
 
-@inlined
+@kernel
 def expm1(x: Real) -> Real:
     """exp(x) - 1 for x <= 0, without cancellation near zero."""
     scale, rest = _split_exp(x)
     return scale * rest + (scale - type(x)(1))
 
 
-@inlined
+@kernel
 def _nearest_exponent(x: Real) -> Real:
     """The whole n that brings x / 2**n between sqrt(1/2) and sqrt(2), for x >= 1."""
     bits = np.float32(np.float32(x) * np.float32(math.sqrt(2))).view(np.int32)
     return type(x)(np.int32((bits >> 23) - 127))
 
 
-@inlined
+@kernel
 def log1p(x: Real) -> Real:
     """log(1 + x) for finite x >= 0, from log m = 2 atanh((m - 1) / (m + 1))."""
     real = type(x)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nnexp.engine.compilation import Floats, Integers, inlined
+from nnexp.engine.compilation import Floats, Integers, kernel
 from nnexp.engine.native import reshaped
 
 CACHE_LINE = 64  # bytes
@@ -87,7 +87,7 @@ def allocate_scratch(n_units: int, n_columns: int, dtype: np.dtype[Any]) -> Floa
     return memory[start : start + 6 * size].reshape(6, size)
 
 
-@inlined
+@kernel
 def batch_in(scratch: Floats, n_units: int, n_outputs: int, n_columns: int) -> Batch:
     size, shape = n_units * n_columns, (n_units, n_columns)
     return Batch(

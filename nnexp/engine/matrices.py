@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from nnexp.engine.compilation import Floats, Integers, inlined, kernel
+from nnexp.engine.compilation import Floats, Integers, kernel
 from nnexp.engine.native import TILE, reshaped, tiled_dot, tiled_gather
 
 BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
 
 
-@inlined
+@kernel
 def dot(a: Floats, b: Floats, out: Floats) -> None:
     """out = a @ b"""
     if a.size * b.shape[1] >= BLAS_WORK:
@@ -17,7 +17,7 @@ def dot(a: Floats, b: Floats, out: Floats) -> None:
         tiled_dot(a, b, out)
 
 
-@inlined
+@kernel
 def dot_transposed(a: Floats, b: Floats, out: Floats, spare: Floats, positions: Integers) -> None:
     """out = a @ b.T, with room for b.T in `spare`, and 0, 1, 2, … in `positions`."""
     if a.size * b.shape[0] >= BLAS_WORK:
@@ -26,7 +26,7 @@ def dot_transposed(a: Floats, b: Floats, out: Floats, spare: Floats, positions: 
         tiled_dot(a, transposed(b, spare, positions), out)
 
 
-@inlined
+@kernel
 def transposed(matrix: Floats, room: Floats, positions: Integers) -> Floats:
     """A C-ordered copy of matrix.T, at the start of `room`."""
     copy = reshaped(room[: matrix.size], (matrix.shape[1], matrix.shape[0]))
@@ -46,12 +46,12 @@ def gather(values: Floats, rows: Integers, out: Floats) -> None:
             out[np.uint64(field), column] = values[np.uint64(rows[column] * width + field)]
 
 
-@inlined
+@kernel
 def flat(matrix: Floats) -> Floats:
     return reshaped(matrix, matrix.size)
 
 
-@inlined
+@kernel
 def fill(values: Floats, value: float) -> None:
     for i in range(values.size):
         values[i] = value

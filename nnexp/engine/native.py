@@ -5,6 +5,7 @@ Each function's Python body says what it does, and is what runs without compilat
 
 import platform
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numba
@@ -46,31 +47,27 @@ def tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
     np.dot(a, b, out)
 
 
-@overload(tiled_dot, jit_options=OPTIONS)
+# Not inlined, or it would be compiled again for every caller.
+@overload(tiled_dot, jit_options=OPTIONS | {"forceinline": False})
 def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
-    widest = 512 // out.dtype.bitwidth  # eight registers of sums keep the multipliers busy
-    half = widest // 2
-
-    def by_width(a, b, out):  # type: ignore[no-untyped-def]
-        if out.shape[1] >= widest:
-            _fill_tiles(a, b, out, 4, widest)
-        elif out.shape[1] >= half:
-            _fill_tiles(a, b, out, 8, half)
-        elif out.shape[1] >= 2:
-            _fill_tiles(a, b, out, 8, 2)
-        else:
-            _fill_tiles(a, b, out, 8, 1)
-
-    return by_width
+    return lambda a, b, out: _fill_tiles(a, b, out)
 
 
-@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any, height: Any, width: Any) -> Any:
+@intrinsic  # type: ignore[untyped-decorator]
+def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right, product = _arrays(context, builder, signature.args[:3], arguments)
-        _emit_tiles(builder, left, right, product, height.literal_value, width.literal_value)
+        _triple, _processor, features = context.codegen().magic_tuple()
+        arrays = _arrays(context, builder, signature.args, arguments)
+        _emit_product(builder, arrays, _tile_heights(out.dtype.bitwidth, features))
 
-    return types.void(a, b, out, height, width), generate
+    return types.void(a, b, out), generate
+
+
+def _tile_heights(bits: int, features: str) -> dict[int, int]:
+    """By width, the widest first. Its sums fill half of the processor's vector registers."""
+    lanes = 512 // bits
+    wide = {2 * lanes: 8, lanes: 8} if "+avx512f" in features else {lanes: 4}
+    return wide | {lanes // 2: 8, 2: 8, 1: 8}
 
 
 class _Array:
@@ -99,17 +96,30 @@ def _arrays(context: Any, builder: Any, kinds: Any, values: Any) -> list[_Array]
     return [_Array(context, builder, *each) for each in zip(kinds, values, strict=False)]
 
 
-def _emit_tiles(builder: Any, a: _Array, b: _Array, out: _Array, height: int, width: int) -> None:
-    """For each tile: out[i, j : j + width] = sum over k of a[i, k] * b[k, j : j + width]."""
-    (n_rows, n_columns), depth = out.shape, a.shape[1]
+def _emit_product(builder: Any, arrays: list[_Array], heights: dict[int, int]) -> None:
+    """Cover the columns with wide tiles, and leave to narrower ones what those can do in one."""
+    n_columns = arrays[-1].shape[1]
+    whole = n_columns.type
+    done = cgutils.alloca_once_value(builder, whole(0))
+    for width, narrower in pairwise([*heights, 0]):
+        start, end = builder.load(done), builder.sub(n_columns, whole(narrower))
+        with (
+            builder.if_then(builder.icmp_signed(">=", n_columns, whole(width))),
+            cgutils.for_range_slice(builder, start, end, whole(width)) as (left, _),
+        ):
+            j = _inside(builder, left, n_columns, width)
+            _emit_tiles(builder, arrays, j, heights[width], width)
+            builder.store(builder.add(j, whole(width)), done)
+
+
+def _emit_tiles(builder: Any, arrays: list[_Array], j: Any, height: int, width: int) -> None:
+    """For `height` rows at a time: out[i, j : j + width] = sum of a[i, k] * b[k, j : j + width]."""
+    a, b, out = arrays
+    n_rows, depth = a.shape
     whole, vector = n_rows.type, ir.VectorType(out.real, width)
     zeros, first_lane = vector([0] * width), ir.VectorType(INT32, width)([0] * width)
 
-    with (
-        cgutils.for_range_slice(builder, whole(0), n_columns, whole(width)) as (left, _),
-        cgutils.for_range_slice(builder, whole(0), n_rows, whole(height)) as (top, _),
-    ):
-        j = _inside(builder, left, n_columns, width)
+    with cgutils.for_range_slice(builder, whole(0), n_rows, whole(height)) as (top, _):
         rows = [
             _inside(builder, builder.add(top, whole(step)), n_rows, 1) for step in range(height)
         ]

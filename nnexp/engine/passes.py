@@ -6,7 +6,7 @@ import numpy as np
 
 from nnexp.engine import scores
 from nnexp.engine.activations import Activate
-from nnexp.engine.compilation import Floats, Integers, entry_point, inlined, kernel, spliced
+from nnexp.engine.compilation import Floats, Integers, entry_point, kernel, spliced
 from nnexp.engine.examples import Batch, Examples, allocate_scratch
 from nnexp.engine.losses import example_losses, output_deltas
 from nnexp.engine.matrices import flat, gather
@@ -179,7 +179,7 @@ def _measure_loss(
     return _weighted_sum(batch.losses, batch.weights)
 
 
-@inlined
+@kernel
 def _weighted_sum(values: Floats, weights: Floats) -> float:
     total = 0.0
     for i in range(values.size):
@@ -187,7 +187,7 @@ def _weighted_sum(values: Floats, weights: Floats) -> float:
     return total
 
 
-@inlined
+@kernel
 def _add(totals: Floats, values: Floats) -> None:
     for i in range(totals.size):
         totals[i] += values[i]

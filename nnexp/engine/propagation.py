@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnexp.engine.activations import Activate
-from nnexp.engine.compilation import Floats, Integers, inlined, kernel
+from nnexp.engine.compilation import Floats, Integers, kernel
 from nnexp.engine.examples import Batch, batch_in
 from nnexp.engine.losses import activate_outputs
 from nnexp.engine.matrices import dot, dot_transposed, fill, flat
@@ -41,29 +41,29 @@ def layout(
     return np.cumsum([0, *(units[:-1] + 1) * units[1:]]), np.cumsum([0, *batch_rows]), units
 
 
-@inlined
+@kernel
 def matrix(net: Net, buffer: Floats, layer: int) -> Floats:
     """The part of the parameters, or of their gradients, that leads into `layer`."""
     part = buffer[net.parameter_ends[layer - 1] : net.parameter_ends[layer]]
     return reshaped(part, (net.sizes[layer - 1] + 1, net.sizes[layer]))
 
 
-@inlined
+@kernel
 def units(net: Net, rows: Floats, layer: int) -> Floats:
     return rows[net.unit_starts[layer] : net.unit_starts[layer + 1] - 1]
 
 
-@inlined
+@kernel
 def units_and_one(net: Net, rows: Floats, layer: int) -> Floats:
     return rows[net.unit_starts[layer] : net.unit_starts[layer + 1]]
 
 
-@inlined
+@kernel
 def outputs(net: Net, rows: Floats) -> Floats:
     return units(net, rows, net.sizes.size - 1)
 
 
-@inlined
+@kernel
 def new_batch(net: Net, scratch: Floats, n_examples: int) -> Batch:
     return batch_in(scratch, net.unit_starts[-1], net.sizes[-1], n_examples)
 
@@ -126,7 +126,7 @@ def _drop_units(a: Floats, slopes: Floats, dropout: float, seed: int) -> None:
         slopes[i] *= keep
 
 
-@inlined
+@kernel
 def _multiply(values: Floats, factors: Floats) -> None:
     for i in range(values.size):
         values[i] *= factors[i]

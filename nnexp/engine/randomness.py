@@ -5,12 +5,12 @@ There is no generator state to save, so training in pieces draws what training a
 
 import numpy as np
 
-from nnexp.engine.compilation import Integers, inlined, kernel
+from nnexp.engine.compilation import Integers, kernel
 
 RANGE = 2**32
 
 
-@inlined
+@kernel
 def draw(seed: int, counter: int) -> int:
     """A number below `RANGE`. The multipliers are from Wellons's hash-prospector search."""
     x = (seed + counter) & (RANGE - 1)

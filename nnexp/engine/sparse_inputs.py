@@ -1,6 +1,6 @@
 """The first layer's two products for sparse inputs, which visit only the values that are stored."""
 
-from nnexp.engine.compilation import Floats, Integers, Real, inlined, kernel
+from nnexp.engine.compilation import Floats, Integers, Real, kernel
 from nnexp.engine.examples import Examples
 from nnexp.engine.matrices import fill, flat, transposed
 from nnexp.engine.native import reshaped
@@ -38,7 +38,7 @@ def sparse_gradient(
             _add_scaled(gradient, examples.columns[entry], examples.values[entry], by_example, i)
 
 
-@inlined
+@kernel
 def _add_scaled(totals: Floats, to: int, factor: Real, values: Floats, source: int) -> None:
     """totals[to] += factor * values[source]"""
     for k in range(totals.shape[1]):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nnexp.engine.activations import Activate
-from nnexp.engine.compilation import Floats, Integers, entry_point, inlined, spliced
+from nnexp.engine.compilation import Floats, Integers, entry_point, kernel, spliced
 from nnexp.engine.examples import Examples
 from nnexp.engine.native import swap_float_mode
 from nnexp.engine.optimizers import Optimizer, scheduled_rate, update
@@ -146,7 +146,7 @@ def _close_epoch(
         counts[STATUS] = OUT_OF_PATIENCE
 
 
-@inlined
+@kernel
 def _watch_for_plateau(state: State, loss: float) -> None:
     """Count the plateaus in the training loss, for the adaptive schedule."""
     counts, marks = state.counts, state.marks
@@ -158,7 +158,7 @@ def _watch_for_plateau(state: State, loss: float) -> None:
         counts[PLATEAUS] += 1
 
 
-@inlined
+@kernel
 def _all_finite(values: Floats) -> Any:
     finite = True
     for i in range(values.size):

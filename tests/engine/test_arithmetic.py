@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from nnexp import NeuralNetworkLayer
-from nnexp.engine import elementary, matrices, randomness
+from nnexp.engine import elementary, matrices, native, randomness
 
 REFERENCES = {
     "sigmoid": special.expit,
@@ -63,6 +63,14 @@ def compiled_dot(a, b, out):
     matrices.dot(a, b, out)
 
 
+def check_product(product, a, b):
+    padded = np.full((len(a) + 20, b.shape[1]), np.nan, a.dtype)
+    product(a, b, padded[10:-10])
+    np.testing.assert_array_equal(padded[10:-10], a @ b)
+    assert np.isnan(padded[:10]).all()
+    assert np.isnan(padded[-10:]).all()
+
+
 @given(
     shape=st.tuples(*[st.integers(1, 40)] * 3) | st.just((170, 160, 180)),
     dtype=st.sampled_from(PRECISIONS),
@@ -72,12 +80,19 @@ def test_dot_matches_numpy_and_writes_only_its_output(shape, dtype, order):
     rows, depth, columns = shape
     rng = np.random.default_rng(0)
     a = rng.integers(-9, 9, (rows, depth)).astype(dtype, order=order)
-    b = rng.integers(-9, 9, (depth, columns)).astype(dtype)
-    padded = np.full((rows + 20, columns), np.nan, dtype)
-    compiled_dot(a, b, padded[10:-10])
-    np.testing.assert_array_equal(padded[10:-10], a @ b)
-    assert np.isnan(padded[:10]).all()
-    assert np.isnan(padded[-10:]).all()
+    check_product(compiled_dot, a, rng.integers(-9, 9, (depth, columns)).astype(dtype))
+
+
+@pytest.mark.parametrize("features", ["+avx2", "+avx512f"])
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_each_processors_tiles_cover_every_width(features, dtype, monkeypatch):
+    heights = native._tile_heights(8 * np.dtype(dtype).itemsize, features)
+    monkeypatch.setattr(native, "_tile_heights", lambda *_: heights)
+    product = numba.njit(lambda a, b, out: native._fill_tiles(a, b, out))
+    rng = np.random.default_rng(0)
+    for columns in range(1, 100):
+        a = rng.integers(-9, 9, (1 + columns % 19, 5)).astype(dtype)
+        check_product(product, a, rng.integers(-9, 9, (5, columns)).astype(dtype))
 
 
 @numba.njit
