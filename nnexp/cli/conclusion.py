@@ -18,7 +18,6 @@ from nnexp.study.results import Entry, Verdict
 from nnexp.study.trial import Trial
 from nnexp.study.verdict import judge_sweep
 from nnexp.tracking import resuming
-from nnexp.tracking.packing import pack
 from nnexp.tracking.records import StoredRun
 
 
@@ -51,6 +50,9 @@ def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) 
         store.annotate(
             entry.run_id, recorder.label(entry).tags() | tags | _tags(entry, verdicts[entry.run_id])
         )
+    # Slow, and it holds the GIL, which training needs and the figures do not.
+    from nnexp.tracking.packing import pack
+
     for entry, pipeline in zip(new, pipelines, strict=True):
         if entry.winner:
             with interruption.deferred():

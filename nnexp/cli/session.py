@@ -11,6 +11,7 @@ from joblib import cpu_count
 
 from nnexp.cli import interruption, launching
 from nnexp.cli.arguments import Arguments
+from nnexp.cli.conclusion import conclude
 from nnexp.cli.output import new_output_folder, save_config
 from nnexp.cli.planning import Plan
 from nnexp.cli.recording import Recorder
@@ -43,7 +44,6 @@ class Session:
             if not (self.plan.base.resume or self.plan.needs_hydra):  # need not wait for the store
                 runner = stack.enter_context(Runner(self.trials, self.n_jobs))
             recorder = self._open_store()
-            from nnexp.cli.conclusion import conclude  # slow, so while the first networks train
 
             output = new_output_folder(self.plan, self.folder)
             try:
