@@ -47,9 +47,7 @@ def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) 
     for position, colour in enumerate(run_colours(len(sweep.entries))):
         entry = sweep.entries[position]
         tags = {"nnexp.position": str(position), "mlflow.runColor": colour}
-        store.annotate(
-            entry.run_id, recorder.label(entry).tags() | tags | _tags(entry, verdicts[entry.run_id])
-        )
+        store.annotate(entry.run_id, tags | _tags(entry, verdicts[entry.run_id]))
     # Slow, and it holds the GIL, which training needs and the figures do not.
     from nnexp.tracking.packing import pack
 

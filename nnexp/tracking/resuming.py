@@ -70,6 +70,8 @@ def take_over(store: "Store", run: StoredRun, label: Label) -> Entry:
     if run.tags["sweep"] != label.sweep:
         return copy_run(store, entry, label)
     entry.name, entry.swept = label.name, label.swept
+    if label.tags().items() - run.tags.items():  # a wider sweep names its runs by more keys
+        store.annotate(run.id, label.tags())
     if "cause" in run.tags:  # the verdict may change with the company
         store.remove_tag(run.id, "cause")
     return entry

@@ -119,6 +119,8 @@ def test_one_more_value_trains_only_that_and_may_take_the_crown(tmp_path):
     )
     runs = runs_in(tmp_path)
     assert len(runs) == len(pd.read_csv(tmp_path / "out/results.csv")) == 4
+    names = [f"hidden={hidden} width={width}" for hidden in (0, 1) for width in (8, 9)]
+    assert [run.info.run_name for run in runs] == names
     (winner,) = [
         run for run in runs if "winner" in run.data.tags or "summary/test_score" in run.data.metrics
     ]
