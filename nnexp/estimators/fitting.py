@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nnexp.engine import training
+from nnexp.engine.activations import ACTIVATIONS
 from nnexp.engine.compilation import IS_COMPILED, Floats
 from nnexp.engine.lbfgs import train_lbfgs
 from nnexp.engine.optimizers import METHODS, SCHEDULES, Optimizer
@@ -99,9 +100,12 @@ def run_epochs(
 
     if counts[STATUS] == DIVERGED:
         epoch = len(state.curves) + 1
+        # Compiled code can only print what a user's function raises, and it leaves NaN behind.
+        own = "" if network.activation in ACTIVATIONS else " Or your activation failed or gave NaN."
         raise DivergenceError(
             f"Training diverged at epoch {epoch}: the loss blew up. Lower learning_rate (it is "
-            f"{settings.learning_rate:g}), or scale the inputs, for instance with StandardScaler.",
+            f"{settings.learning_rate:g}), or scale the inputs, for instance with StandardScaler."
+            + own,
             epoch,
             history_of(state.curves),
         )

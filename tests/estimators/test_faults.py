@@ -42,7 +42,7 @@ def test_exception_in_own_activation_is_shown_and_ends_training(iris, monkeypatc
     monkeypatch.setattr("sys.unraisablehook", shown.append)
     net = Regressor(activation=(picky, lambda z: 1.0), epochs=2, random_state=0)
     net.fit(iris[0] / 100, iris[1])
-    with pytest.raises(DivergenceError):
+    with pytest.raises(DivergenceError, match="your activation failed"):
         net.fit(iris[0] * 2, iris[1])
     assert str(shown[0].exc_value) == "too large"
 
