@@ -68,4 +68,6 @@ def _table_preprocessor(dataset: Dataset, scale: str) -> Any:
         ("numbers", numbers, [*cleaner.numbers, *cleaner.dates]),
         ("categories", categories, list(cleaner.categories)),
     ]
-    return ColumnTransformer([(name, step, columns) for name, step, columns in branches if columns])
+    joined = ColumnTransformer([(name, step, cols) for name, step, cols in branches if cols])
+    # The categories are sparse, which a user's `transform_output="pandas"` would refuse.
+    return joined.set_output(transform="default")

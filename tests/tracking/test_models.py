@@ -1,5 +1,7 @@
 import mlflow.sklearn
+import pandas as pd
 import pytest
+import sklearn
 import yaml
 from mlflow.models import Model
 from studies import run, trials_of
@@ -43,6 +45,16 @@ def test_model_of_categories_alone_shows_in_a_notebook(tmp_path):
     (path := tmp_path / "t.csv").write_text("colour,y\n" + "red,p\nblue,q\ngreen,p\n" * 10)
     pipeline = unpack(pack(refitted(f"dataset.path={path}")).content)
     assert "OneHotEncoder" in pipeline._repr_html_()
+
+
+def test_tables_model_names_its_inputs_and_ignores_a_global_output_setting(tmp_path):
+    (path := tmp_path / "t.csv").write_text("size,colour,y\n" + "1.5,red,p\n2.5,blue,q\n" * 15)
+    pipeline = unpack(pack(refitted(f"dataset.path={path}")).content)
+    names = ["numbers__size", "categories__colour_blue", "categories__colour_red"]
+    assert list(pipeline[:-1].get_feature_names_out()) == names
+    expected = pipeline.predict_proba(table := pd.read_csv(path))
+    with sklearn.config_context(transform_output="pandas"):
+        assert (pipeline.predict_proba(table) == expected).all()
 
 
 def test_damaged_model_is_named():

@@ -138,6 +138,9 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         decimal, day_first = find_conventions(cells, FileFormat(), "", self)
         return self.convert(cells, decimal, day_first)
 
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        return pd.Index(self.columns).to_numpy(object)
+
     def select(self, cells: pd.DataFrame) -> pd.DataFrame:
         given = {name_key(name): name for name in cells}
         found = [name if name in cells else given.get(name_key(name)) for name in self.columns]
