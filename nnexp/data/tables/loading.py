@@ -1,5 +1,7 @@
 """Turn a user's table into a `Dataset`, and say what was understood."""
 
+import ctypes
+import platform
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +38,10 @@ FEWEST_ROWS = 10
 
 def load_table(source: TableFile) -> Dataset:
     dataset = _read_dataset(source)
-    pa.default_memory_pool().release_unused()  # the file's text, several times the table's size
+    # Reading took several times the table's size, and the training threads cannot reuse it.
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
     return dataset
 
 
