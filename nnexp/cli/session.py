@@ -44,7 +44,6 @@ class Session:
             if not (self.plan.base.resume or self.plan.needs_hydra):  # need not wait for the store
                 runner = stack.enter_context(Runner(self.trials, self.n_jobs))
             recorder = self._open_store()
-
             output = new_output_folder(self.plan, self.folder)
             try:
                 missing = recorder.resume(self.trials) if self.plan.base.resume else self.trials

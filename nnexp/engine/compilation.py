@@ -35,7 +35,7 @@ OPTIONS: dict[str, Any] = {
 def kernel(function: Function) -> Function:
     """Let compiled code call `function`. To Python it stays an ordinary function."""
     # Inlined, so that a loop around it can be vectorised, and since a call copies each array's
-    # shape and strides, which on a small network takes as long as its products.
+    # shape and strides, which costs a small network a quarter of its time.
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
