@@ -11,15 +11,21 @@ import signal
 import subprocess
 import sys
 import traceback
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
+# threadpoolctl cannot limit Apple's Accelerate.
+ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
 PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from nnexp.workers import serve; serve()"
+
+Answer = TypeVar("Answer")
 
 
 class Workers:
@@ -43,7 +49,7 @@ class Workers:
             subprocess.Popen(
                 [sys.executable, "-c", PROGRAM, *_library_path()],
                 cwd=folder,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | ONE_BLAS_THREAD,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -64,6 +70,9 @@ class Workers:
         for process in self._processes:
             process.kill()
             process.wait()
+            for pipe in (process.stdin, process.stdout):
+                with suppress(OSError):  # a request was half written
+                    pipe.close()  # type: ignore[union-attr]
 
     @property
     def pids(self) -> list[int]:
@@ -86,6 +95,13 @@ class Workers:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+
+def result_of(future: Future[Answer], while_waiting: Callable[[], object] = lambda: None) -> Answer:
+    """Waits in short steps, since on Windows a wait without a timeout ignores Ctrl-C."""
+    while not wait([future], timeout=0.1).done:
+        while_waiting()
+    return future.result()
 
 
 def _library_path() -> list[str]:

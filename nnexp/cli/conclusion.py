@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from nnexp.cli import interruption
 from nnexp.cli.recording import Recorder
 from nnexp.estimators.fitting import DivergenceError
-from nnexp.report import terminal
+from nnexp.report import terminal, wording
 from nnexp.report.colours import run_colours
 from nnexp.report.page import Report
 from nnexp.report.painters import Painters
@@ -19,10 +19,15 @@ from nnexp.study.trial import Trial
 from nnexp.study.verdict import judge_sweep
 from nnexp.tracking import resuming
 from nnexp.tracking.records import StoredRun
+from nnexp.workers import result_of
 
 
 def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) -> None:
     store, sweep = recorder.store, recorder.sweep
+    remaining = store.remaining(sweep.id)
+    if deleted := [entry.name for entry in sweep.entries if entry.run_id not in remaining]:
+        terminal.warn(f"Left out, as their runs were deleted in MLflow: {', '.join(deleted)}.")
+        sweep.entries = [entry for entry in sweep.entries if entry.run_id in remaining]
     if not sweep.entries:
         terminal.show_sweep(sweep, {}, None)
         return
@@ -30,10 +35,12 @@ def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) 
     _dethrone_others(recorder, {entry.run_id for entry in chosen})
     verdicts = judge_sweep(sweep)
 
+    def trial_of(entry: Entry) -> Trial:
+        return Trial(entry.result.config, entry.swept, entry.result.overrides, recorder.folder)
+
     def refit(entry: Entry) -> Any:
-        trial = Trial(entry.result.config, entry.swept, entry.result.overrides, recorder.folder)
         try:
-            pipeline, entry.winner = winners.refit(trial, entry.result)
+            pipeline, entry.winner = winners.refit(trial_of(entry), entry.result)
         except DivergenceError as error:
             sweep.failures.append((f"{entry.name} (the winner's refit)", str(error)))
             return None
@@ -41,7 +48,7 @@ def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) 
 
     new = [entry for entry in chosen if entry.winner is None]
     with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as pool:
-        pipelines = list(pool.map(refit, new))
+        pipelines = [*map(result_of, [pool.submit(refit, entry) for entry in new])]
     report = Report(sweep, verdicts, output, painters)
 
     for position, colour in enumerate(run_colours(len(sweep.entries))):
@@ -53,8 +60,11 @@ def conclude(recorder: Recorder, output: Path, painters: Painters, n_jobs: int) 
 
     for entry, pipeline in zip(new, pipelines, strict=True):
         if entry.winner:
+            name = f"{entry.result.data.name} {entry.name}"
+            about = f"Predicts {entry.winner.target}. {wording.about_winner(entry, sweep)}"
+            model = pack(pipeline, trial_of(entry).dataset, name, about)
             with interruption.deferred():
-                entry.winner = store.crown(entry.run_id, pack(pipeline), entry.winner)
+                entry.winner = store.save_winner(entry.run_id, model, entry.winner)
 
     page = report.write()
     for entry in chosen:

@@ -1,7 +1,6 @@
 """The entry point: choose the command, and turn what a user can mend into a short message."""
 
 import gc
-import io
 import logging
 import os
 import sys
@@ -11,22 +10,18 @@ from importlib import import_module
 
 from nnexp import __version__
 from nnexp.checks import InputError
-from nnexp.cli import interruption
+from nnexp.cli import interruption, streams
 from nnexp.cli.help import help_text
 from nnexp.tracking.location import redact
 
-COMMANDS = ("ui", "report", "predict")
+COMMANDS = ("ui", "report", "predict", "export")
 FAILED, BAD_INPUT = 1, 2
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a user's label in an ASCII terminal
+    streams.protect()
     try:
         sys.exit(run(sys.argv[1:]))
-    except BrokenPipeError:  # piped into `head`
-        interruption.leave(0)
     except (InputError, OSError, MemoryError) as error:
         print(f"nnexp: {redact(str(error)) or 'out of memory.'}", file=sys.stderr)
         interruption.leave(BAD_INPUT if type(error) is InputError else FAILED)

@@ -33,7 +33,8 @@ class Recorder:
         missing = []
         for trial in trials:
             with interruption.deferred():
-                if run := earlier.finished.get(trial.fingerprint):
+                run = earlier.finished.get(trial.fingerprint)
+                if run and self.store.has_files(run.id):
                     self.sweep.entries.append(
                         resuming.take_over(self.store, run, self.label(trial))
                     )
@@ -43,6 +44,8 @@ class Recorder:
                     )
                 else:
                     missing.append(trial)
+                    if run and run.tags["sweep"] == self.sweep.id:  # its files are lost
+                        self.store.retire(run)
         n_done = len(trials) - len(missing)
         terminal.say(f"Resuming: {n_done:,} of {len(trials):,} configurations are done.")
         return missing

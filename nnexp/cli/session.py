@@ -59,7 +59,6 @@ class Session:
                         runner or stack.enter_context(Runner(missing, self.n_jobs)), recorder
                     )
                 conclude(recorder, output, painters, self.n_jobs)
-                recorder.store.checkpoint()
             except StoreError as error:
                 raise StoreError(f"{error}\n{self.arguments.how_to_resume()}") from None
         return 1 if recorder.sweep.failures else 0

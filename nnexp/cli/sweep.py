@@ -5,10 +5,11 @@ import os
 from nnexp.cli import interruption
 from nnexp.report.painters import Painters
 from nnexp.tracking.clerk import Clerk
+from nnexp.workers import ONE_BLAS_THREAD
 
 
 def run(typed: list[str]) -> int:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a fit uses one; the others would spin
+    os.environ |= ONE_BLAS_THREAD | os.environ  # a fit uses one; the others would spin
     # First, so that they import MLflow and matplotlib while this process imports the rest.
     with Clerk() as clerk, Painters(after=clerk) as painters:
         from nnexp.cli.arguments import parse

@@ -14,6 +14,7 @@ from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, sections_of
 from nnexp.report.spreadsheet import write_csv
 from nnexp.study.results import Sweep, Verdict
+from nnexp.workers import result_of
 
 ROWS_OPEN = 12  # of a longer table, the rest is folded away
 FIGURES = ("curves", "keys", "map", "gradients", "bias_variance", "boundaries", "mistakes")
@@ -46,7 +47,7 @@ class Report:
         environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
         template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
         images = [
-            {kind: _image(png) for kind, (png, drawing) in figures.items() if drawing.result()}
+            {kind: _image(png) for kind, (png, drawing) in figures.items() if result_of(drawing)}
             for figures in self._figures
         ]
         html = template.render(

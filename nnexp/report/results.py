@@ -8,6 +8,13 @@ from nnexp.study.results import Entry, Sweep, Verdict, as_typed
 from nnexp.study.verdict import judge_sweep
 from nnexp.tracking.location import Location
 
+# After the name and the swept keys. They are all there even if every network diverged.
+COLUMNS = [
+    *("train_score", "val_score", "val_score_std", "gap", "best_epoch", "best_val_loss"),
+    *("n_parameters", "train_score_std", "test_score", "verdict", "cause", "repeats_agreeing"),
+    *("winner", "reason", "remark", "next_command", "run_id"),
+]
+
 
 def load_results(
     sweep: str | None = None, *, uri: str | None = None, experiment: str = "nnexp"
@@ -26,7 +33,8 @@ def load_results(
 def results_table(sweep: Sweep, verdicts: dict[str, Verdict]) -> pd.DataFrame:
     rows = [_row(entry, verdicts[entry.run_id]) for entry in sweep.entries]
     rows += [{"name": name, "winner": False, "error": error} for name, error in sweep.failures]
-    return pd.DataFrame(rows).assign(sweep=sweep.id)
+    columns = ["name", *sweep.keys, *COLUMNS, *(["error"] if sweep.failures else [])]
+    return pd.DataFrame(rows, columns=columns).assign(sweep=sweep.id)
 
 
 def _row(entry: Entry, verdict: Verdict) -> dict[str, Any]:

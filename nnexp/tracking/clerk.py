@@ -4,18 +4,22 @@ MLflow takes seconds to import and a tenth of one for each run, all of it in Pyt
 spends that time beside nnexp's own imports and its training, instead of between them.
 """
 
+import logging
+import math
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from nnexp.tracking.location import Location, StoreError
-from nnexp.workers import Workers
+from nnexp.workers import Workers, result_of
 
 if TYPE_CHECKING:
     from nnexp.tracking.store import Store
 
 # MLflow itself would import these only once something waits for them.
 LATE_IMPORTS = ("mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc")
+PATIENCE_SECONDS = 15
 _stores: dict[Location, "Store"] = {}  # in the clerk's process
 
 
@@ -28,9 +32,19 @@ class Clerk(Workers):
         self._wait_for("_open", location, create)
         return cast("Store", _StandIn(partial(self._wait_for, "_perform", location)))
 
-    def _wait_for(self, function: str, *arguments: Any) -> Any:
+    def _wait_for(self, function: str, location: Location, *arguments: Any) -> Any:
+        due = time.monotonic() + PATIENCE_SECONDS
+
+        def mention_delay() -> None:
+            nonlocal due
+            if time.monotonic() > due:
+                due = math.inf
+                logging.getLogger("nnexp").warning(f"Waiting for the MLflow store at {location}.")
+
         try:
-            return self.call(f"{__name__}:{function}", *arguments).result()
+            return result_of(
+                self.call(f"{__name__}:{function}", location, *arguments), mention_delay
+            )
         except ChildProcessError as error:
             raise StoreError(str(error)) from error
 

@@ -1,7 +1,6 @@
 """Reach a store and its experiment, or say quickly why not."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -15,7 +14,6 @@ from mlflow.exceptions import MlflowException
 from nnexp.tracking import sqlite
 from nnexp.tracking.location import Location, NothingStoredError, StoreError, redact
 
-FAULTS = (MlflowException, OSError, sqlite3.Error, sqlalchemy.exc.SQLAlchemyError)
 FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "4", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 DUPLICATE_CODES = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # MLflow's, for a row that is there
 
@@ -24,9 +22,14 @@ Answer = TypeVar("Answer")
 
 @contextmanager
 def explaining(location: Location, doing: str, remedy: str = "") -> Iterator[None]:
+    """Any error counts, as each kind of database and artifact store has its own."""
     try:
         yield
-    except FAULTS as error:
+    except StoreError:
+        raise
+    except Exception as error:
+        if isinstance(error, ImportError):
+            remedy = "It needs that package: install it with pip."
         cause: BaseException = error
         while deeper := cause.__cause__ or cause.__context__:
             cause = deeper
@@ -61,9 +64,9 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
     )
     with explaining(location, "open", remedy), patch.dict(os.environ, FIRST_CONTACT):
         if file:
-            sqlite.get_ready(file)
+            sqlite.get_ready(file, will_write=create)
         elif location.uri.startswith(("postgres", "mysql", "mssql")):
-            _knock(location.uri)
+            _check_server(location.uri)
         client = MlflowClient(location.uri)
         experiment = client.get_experiment_by_name(location.experiment)
     if experiment is None and create:
@@ -90,14 +93,8 @@ def _find_or_create(client: MlflowClient, location: Location) -> Experiment:
     return found or client.get_experiment(client.create_experiment(name, folder))
 
 
-def _knock(uri: str) -> None:
+def _check_server(uri: str) -> None:
     """MLflow itself would go on trying a database that is down for minutes."""
     timeout = {} if uri.startswith("mssql") else {"connect_timeout": 4}
-    try:
-        sqlalchemy.create_engine(
-            uri, connect_args=timeout, poolclass=sqlalchemy.NullPool
-        ).connect().close()
-    except ImportError as error:
-        raise StoreError(
-            f"tracking.uri needs a database driver: {error}. Install it with pip."
-        ) from None
+    engine = sqlalchemy.create_engine(uri, connect_args=timeout, poolclass=sqlalchemy.NullPool)
+    engine.connect().close()

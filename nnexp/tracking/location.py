@@ -1,11 +1,13 @@
 """Where the store is, and how to say so without giving its password away."""
 
+import getpass
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from nnexp.checks import InputError, require
 
@@ -52,7 +54,7 @@ class Location:
         require(is_named, "tracking.experiment", experiment, "a name")
         if uri.startswith(SQLITE):
             path, mark, options = uri.removeprefix(SQLITE).partition("?")
-            uri = sqlite_uri((folder / Path(unquote(path)).expanduser()).resolve()) + mark + options
+            uri = sqlite_uri(_absolute(folder / Path(unquote(path)).expanduser())) + mark + options
         return cls(uri, str(experiment))
 
     @property
@@ -65,8 +67,22 @@ class Location:
     def is_server(self) -> bool:
         return self.uri.startswith(("http://", "https://"))
 
+    @property
+    def user(self) -> str:
+        """Whose runs are "mine": the name that the server knows, or else the account's."""
+        login = urlsplit(self.uri).username if self.is_server else None
+        with suppress(OSError, KeyError):  # a container's user may have no name
+            return os.environ.get("MLFLOW_TRACKING_USERNAME") or login or getpass.getuser()
+        return "unknown"
+
     def __str__(self) -> str:
         return str(self.file or redact(self.uri))
+
+
+def _absolute(path: Path) -> Path:
+    """On Windows a mapped drive resolves to its server's name, which MLflow refuses."""
+    resolved = path.resolve()
+    return path.absolute() if resolved.drive.startswith("\\\\") else resolved
 
 
 def sqlite_uri(path: Path) -> str:

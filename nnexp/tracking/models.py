@@ -1,88 +1,87 @@
-"""A winner's pipeline as an MLflow model."""
+"""A winner's pipeline as an MLflow model, which `mlflow.pyfunc` and `mlflow.sklearn` both load."""
 
-import platform
-import tempfile
-from functools import cache
+import re
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mlflow
-import yaml
-from mlflow.entities import LoggedModelOutput
-from mlflow.models import Model
+from mlflow.entities import LoggedModelOutput, Metric
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
 
 import nnexp
-from nnexp.tracking.records import PackedPipeline
+from nnexp.tracking.records import PIPELINE_FILE, PackedModel
 
-PIPELINE_FILE = "model.skops"
-# nnexp itself is not on PyPI, so it is not listed.
-REQUIREMENTS = (
-    "mlflow",
-    "numba",
-    "numpy",
-    "pandas",
-    "psutil",
-    "pyarrow",
-    "scikit-learn",
-    "scipy",
-    "skops",
-)
+# nnexp itself is not on PyPI, so only an export lists it, with a wheel.
+REQUIREMENTS = ("mlflow", "numba", "numpy", "pandas", "scikit-learn", "scipy", "skops")
+MODEL_METRICS = ("summary/train_score", "summary/val_score", "summary/n_parameters")
 
 
-def log(client: mlflow.MlflowClient, experiment: str, run_id: str, packed: PackedPipeline) -> str:
+def log(
+    client: mlflow.MlflowClient, run_id: str, packed: PackedModel, test_metrics: list[Metric]
+) -> str:
     """Returns the model's address."""
-    model_id = client.create_logged_model(experiment, "model", run_id).model_id
-    with tempfile.TemporaryDirectory() as temporary:
-        save(packed, Path(temporary), Model(run_id=run_id, model_id=model_id))
-        client.log_model_artifacts(model_id, temporary)
+    run = client.get_run(run_id)
+    name = re.sub(r"[^\w=,\[\]-]+", "_", packed.name)[:200]  # MLflow refuses / : . % and quotes
+    tags = {"mlflow.note.content": packed.description}
+    tags |= {key: run.data.tags[key] for key in ("sweep", "mlflow.user") if key in run.data.tags}
+    model_id = client.create_logged_model(
+        run.info.experiment_id, name, run_id, tags, run.data.params, packed.task
+    ).model_id
+    with TemporaryDirectory() as temporary:
+        save(packed, folder := Path(temporary, "model"), Model(run_id=run_id, model_id=model_id))
+        client.log_model_artifacts(model_id, str(folder))
+        client.log_artifacts(run_id, str(folder), "model")  # for `runs:/RUN/model`
     client.finalize_logged_model(model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+    logged = [client.get_metric_history(run_id, key)[0] for key in MODEL_METRICS]
+    metrics = [Metric(m.key, m.value, m.timestamp, m.step, model_id) for m in logged + test_metrics]
+    client.log_batch(run_id, metrics, synchronous=True)
     return f"models:/{model_id}"
 
 
-def save(packed: PackedPipeline, folder: Path, model: Model) -> None:
-    """What `mlflow.sklearn.save_model` writes, without its seconds of imports and checks."""
-    model.metadata = {"nnexp_format": packed.format, "nnexp_version": nnexp.__version__}
-    model.model_size_bytes = (folder / PIPELINE_FILE).write_bytes(packed.content)
-    mlflow.pyfunc.add_to_model(
-        model,
-        "mlflow.sklearn",
-        model_path=PIPELINE_FILE,
-        predict_fn="predict",
-        conda_env="conda.yaml",
-        python_env="python_env.yaml",
-    )
+def save(packed: PackedModel, folder: Path, model: Model) -> None:
+    """With nnexp's own loader, as `mlflow.sklearn`'s cannot serve labels and probabilities."""
     model.add_flavor(
         "sklearn",
-        code=None,
-        pickled_model=PIPELINE_FILE,
+        code="code" if packed.code_paths else None,
+        pickled_model=f"data/{PIPELINE_FILE}",
         serialization_format="skops",
         sklearn_version=version("scikit-learn"),
         skops_trusted_types=packed.trusted_types,
     )
-    model.save(folder / "MLmodel")
-    for name, text in _environment_files().items():
-        (folder / name).write_text(text, "utf-8")
+    with TemporaryDirectory() as temporary:
+        (file := Path(temporary, PIPELINE_FILE)).write_bytes(packed.content)
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module="nnexp.tracking.serving",
+            data_path=str(file),
+            code_paths=packed.code_paths or None,
+            mlflow_model=model,
+            signature=_signature(packed),
+            input_example=packed.example,
+            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+            metadata={"nnexp_format": packed.format, "nnexp_version": nnexp.__version__},
+        )
 
 
-@cache
-def _environment_files() -> dict[str, str]:
-    python, pins = platform.python_version(), [f"{name}=={version(name)}" for name in REQUIREMENTS]
-    conda = {
-        "channels": ["conda-forge"],
-        "dependencies": [f"python={python}", "pip", {"pip": pins}],
-    }
-    virtual = {"build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
-    return {
-        "requirements.txt": "\n".join(pins),
-        "conda.yaml": yaml.safe_dump({"name": "mlflow-env"} | conda),
-        "python_env.yaml": yaml.safe_dump({"python": python} | virtual),
-    }
+def _signature(packed: PackedModel) -> ModelSignature:
+    """The pipeline reads 5, 5.0 and "5%" alike, where MLflow would refuse all but one type.
+
+    Columns of codes are declared as text, or a served CSV's 01 would arrive as 1. A model of
+    unnamed columns takes arrays, and MLflow passes a DataFrame's names on to it all the same.
+    """
+    inputs = [
+        ColSpec("string" if name in packed.code_columns else AnyType(), name, required=not name)
+        for name in packed.columns
+    ]
+    outputs = mlflow.models.infer_signature(None, packed.example_output).outputs
+    switch = ParamSchema([ParamSpec("probabilities", "boolean", False)])
+    return ModelSignature(Schema(inputs), outputs, switch if packed.task == "classifier" else None)
 
 
-def read(tracking_uri: str, model_uri: str) -> bytes:
-    """The packed pipeline."""
+def download(tracking_uri: str, model_uri: str, folder: Path) -> None:
     mlflow.set_tracking_uri(tracking_uri)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = mlflow.artifacts.download_artifacts(model_uri, dst_path=temporary)
-        return Path(folder, PIPELINE_FILE).read_bytes()
+    mlflow.artifacts.download_artifacts(model_uri, dst_path=str(folder))

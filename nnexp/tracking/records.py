@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+PIPELINE_FILE = "model.skops"
+
 
 @dataclass(frozen=True, slots=True)
 class Label:
@@ -35,9 +37,17 @@ class StoredRun:
 
 
 @dataclass(frozen=True, slots=True)
-class PackedPipeline:
-    """With all that describes it, since whoever logs it does not import the estimators."""
+class PackedModel:
+    """A pipeline with all that describes it, since whoever logs it does not import scikit-learn."""
 
     content: bytes
     trusted_types: list[str]
     format: int
+    name: str
+    description: str
+    task: str  # classifier or regressor
+    columns: list[str | None]  # None where they go by position
+    code_columns: list[str]  # their categories look like numbers
+    example: Any
+    example_output: Any
+    code_paths: list[str]  # the user's own activation

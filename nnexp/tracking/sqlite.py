@@ -1,13 +1,18 @@
-"""The embedded store: made safely, written quickly, and at home wherever its folder is moved."""
+"""The SQLite store: one file that holds every finished run, wherever its folder is moved.
 
-import os
+It uses SQLite's rollback journal. With the write-ahead log, finished runs can be in a second file
+that users do not know to copy, and network file systems do not work.
+"""
+
+import json
 import shutil
 import sqlite3
-from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 from uuid import uuid4
 
 import mlflow
@@ -17,31 +22,27 @@ from sqlalchemy import Engine, event
 from nnexp.tracking.location import sqlite_uri
 
 ARTIFACTS = "mlartifacts"  # the folder beside the database
-_sync_modes: dict[Path, str] = {}
+PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 
 
-@event.listens_for(Engine, "connect")
-def _set_sync_mode(connection: Any, _record: Any) -> None:
-    if isinstance(connection, sqlite3.Connection):
-        file = Path(connection.execute("PRAGMA database_list").fetchone()[2])
-        if mode := _sync_modes.get(file):
-            connection.execute(f"PRAGMA synchronous={mode}")
-
-
-def get_ready(file: Path) -> None:
-    if not file.exists():
+def get_ready(file: Path, *, will_write: bool) -> None:
+    if not (file.exists() and file.stat().st_size):
         _create(file)
     with closing(sqlite3.connect(file, timeout=20)) as database:
-        if database.execute("PRAGMA journal_mode").fetchone() == ("wal",):
-            _sync_modes[file] = "NORMAL"  # safe with the write-ahead log, which lets the UI read on
-        _follow_move(database, file.parent / ARTIFACTS)
-
-
-def checkpoint(file: Path) -> None:
-    """Empty the log into the file, so that a copy of the file alone holds every run."""
-    address = f"{file.as_uri()}?mode=rw"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, 0.2, uri=True)) as database:
-        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        query = "SELECT artifact_location FROM experiments WHERE artifact_location LIKE ?"
+        locations = database.execute(query, [f"file:%/{ARTIFACTS}/nnexp-%"]).fetchall()
+        if locations:  # the store is nnexp's, and format 1 used the write-ahead log
+            with suppress(sqlite3.OperationalError):  # it is open elsewhere: another time
+                database.executescript("PRAGMA busy_timeout=0; PRAGMA journal_mode=DELETE")
+            database.execute("PRAGMA busy_timeout=20000")
+        for (location,) in locations:
+            _follow_move(database, location, file.parent / ARTIFACTS, will_write)
 
 
 def new_artifact_folder(file: Path) -> str:
@@ -49,52 +50,60 @@ def new_artifact_folder(file: Path) -> str:
 
 
 def _create(file: Path) -> None:
-    """Copied from an empty store that is kept for the purpose, as migrating one takes a second."""
-    template = user_cache_path("nnexp") / f"empty-mlflow-{mlflow.__version__}.db"
-    try:
-        if not template.exists():
-            _place(template, _build)
-        _place(file, lambda draft: shutil.copyfile(template, draft))
-    except OSError:  # no cache can be written
-        _place(file, _build)
+    """In one transaction, since processes that migrate one file at once break it.
 
-
-def _place(file: Path, write: Callable[[Path], object]) -> None:
-    """Written aside and linked into place, since processes that migrate one file break it."""
+    Beside an empty file, SQLite discards the journal that a deleted store left behind.
+    """
+    statements = _empty_store()
     file.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".nnexp", ".", file.parent, ignore_cleanup_errors=True) as aside:
-        write(draft := Path(aside, "store.db"))
-        try:
-            os.link(draft, file)
-        except OSError:  # another process was first, or this file system has no links
-            if not file.exists():
-                draft.rename(file)
+    with closing(sqlite3.connect(file, timeout=20)) as database, database:
+        database.execute("BEGIN EXCLUSIVE")
+        if not database.execute("SELECT name FROM sqlite_master").fetchall():
+            for statement in statements:
+                database.execute(statement)
 
 
-def _build(file: Path) -> None:
-    migrated = file.resolve().with_name("migrated.db")
-    _sync_modes[migrated] = "OFF"  # or each of its many migrations waits for the disk
-    mlflow.MlflowClient(sqlite_uri(migrated)).search_experiments()
-    with closing(sqlite3.connect(migrated)) as source, closing(sqlite3.connect(file)) as copy:
-        source.backup(copy)
-        # MLflow's default experiment names this folder. It is made anew wherever the copy opens.
-        copy.executescript("DELETE FROM experiments; PRAGMA journal_mode=WAL")
+def _empty_store() -> list[str]:
+    """The SQL that makes one. It is cached, as MLflow's migrations take a second."""
+    cached = user_cache_path("nnexp") / f"empty-mlflow-{mlflow.__version__}.json"
+    with suppress(OSError, ValueError):
+        return list(json.loads(cached.read_bytes()))
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        _migrate(draft := Path(folder, "store.db"))
+        with closing(sqlite3.connect(draft)) as database:
+            # The default experiment names this folder. MLflow makes it anew where the store opens.
+            database.execute("DELETE FROM experiments")
+            statements = list(database.iterdump())[1:-1]  # without BEGIN and COMMIT
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        cached.write_text(json.dumps(statements))
+    return statements
 
 
-def _follow_move(database: sqlite3.Connection, artifacts: Path) -> None:
+def _migrate(file: Path) -> None:
+    def skip_syncing(connection: Any, _record: Any) -> None:
+        connection.execute("PRAGMA synchronous=OFF")
+
+    event.listen(Engine, "connect", skip_syncing)
+    try:
+        mlflow.MlflowClient(sqlite_uri(file)).search_experiments()
+    finally:
+        event.remove(Engine, "connect", skip_syncing)
+
+
+def _follow_move(database: sqlite3.Connection, old: str, artifacts: Path, will_write: bool) -> None:
     """MLflow stores absolute paths and has no call to change them, so this edits its tables."""
-    locations = []
-    with suppress(sqlite3.OperationalError):  # an empty file, which MLflow will fill
-        query = "SELECT artifact_location FROM experiments WHERE artifact_location LIKE ?"
-        locations = database.execute(query, [f"file:%/{ARTIFACTS}/nnexp-%"]).fetchall()
-    for (old,) in locations:
-        here = artifacts / old.rpartition("/")[2]
-        if here.as_uri() != old and here.is_dir():
-            with database:
-                for table, column in (
-                    ("experiments", "artifact_location"),
-                    ("runs", "artifact_uri"),
-                    ("logged_models", "artifact_location"),
-                ):
-                    change = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-                    database.execute(change, [old, here.as_uri()])
+    there = Path(url2pathname(urlparse(old).path))
+    here = artifacts / there.name
+    if here.as_uri() == old:
+        return
+    if there.is_dir() and not here.is_dir():  # the database was copied without its files
+        if not will_write:
+            return
+        artifacts.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=artifacts) as aside:
+            Path(shutil.copytree(there, Path(aside, there.name))).rename(here)
+    with database:
+        for table, column in PATH_COLUMNS:
+            change = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+            database.execute(change, [old, here.as_uri()])

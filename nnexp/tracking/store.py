@@ -4,19 +4,20 @@ import json
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 
 from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Winner, as_typed
-from nnexp.tracking import models, sqlite, view
-from nnexp.tracking.connection import FAULTS, connect, explaining, racing
+from nnexp.tracking import models, view
+from nnexp.tracking.connection import connect, explaining, racing
 from nnexp.tracking.location import Location, StoreError
-from nnexp.tracking.records import Label, PackedPipeline, StoredRun
+from nnexp.tracking.records import Label, PackedModel, StoredRun
 
 RUN_FORMAT = 1  # raise it, and migrate in `Store.entry`, when result.json or the tags change
 NOT_PARAMETERS = ("dataset", "tracking", "n_jobs", "resume", "dry_run")
@@ -46,6 +47,7 @@ class Store:
         )
         with explaining(self.location, "write to"):
             run_id = self._start(label, result.fingerprint, tags | {"data.digest": data.digest})
+        with self._writing(run_id):
             try:
                 parameters = _parameters(result.config) | {
                     "dataset": data.name,
@@ -64,9 +66,9 @@ class Store:
                     },
                 )
                 self.client.set_terminated(run_id, "FINISHED")
-            except FAULTS:
+            except Exception:
                 if not self.location.is_server:  # waiting for a dead server again would not help
-                    with suppress(*FAULTS):
+                    with suppress(Exception):
                         self.client.set_terminated(run_id, "KILLED")
                 raise
         return Entry(run_id, label.name, label.swept, result)
@@ -83,26 +85,23 @@ class Store:
         with explaining(self.location, "write to"):
             racing(lambda: view.save(self.client, self.experiment_id, sweep_id, keys, score_names))
 
-    def crown(self, run_id: str, pipeline: PackedPipeline, winner: Winner) -> Winner:
+    def save_winner(self, run_id: str, model: PackedModel, winner: Winner) -> Winner:
         """Log the model and the test score. The tag comes last, so a winner always has a model."""
-        with explaining(self.location, "write to"):
-            model_uri = models.log(self.client, self.experiment_id, run_id, pipeline)
-        winner = replace(winner, model_uri=model_uri)
-        self.add_files(run_id, {"winner.json": json.dumps(asdict(winner))})
         test = {} if winner.test_score is None else {"test_score": winner.test_score}
-        self.annotate(run_id, {"winner": "true"}, test)
+        with self._writing(run_id):
+            model_uri = models.log(self.client, run_id, model, _summary_metrics(test))
+            winner = replace(winner, model_uri=model_uri)
+            self.add_files(run_id, {"winner.json": json.dumps(asdict(winner))})
+            self.annotate(run_id, {"winner": "true"})
         return winner
 
-    def annotate(
-        self, run_id: str, tags: Mapping[str, str], summaries: Mapping[str, float] | None = None
-    ) -> None:
-        with explaining(self.location, "write to"):
+    def annotate(self, run_id: str, tags: Mapping[str, str]) -> None:
+        with self._writing(run_id):
             run_tags = [RunTag(key, value[:5000]) for key, value in tags.items()]
-            metrics = _summary_metrics(summaries or {})
-            self.client.log_batch(run_id, metrics, tags=run_tags, synchronous=True)
+            self.client.log_batch(run_id, tags=run_tags, synchronous=True)
 
     def remove_tag(self, run_id: str, key: str) -> None:
-        with explaining(self.location, "write to"):
+        with self._writing(run_id):
             self.client.delete_tag(run_id, key)
 
     def add_files(self, run_id: str, texts: Mapping[str, str]) -> None:
@@ -120,7 +119,13 @@ class Store:
         """Move a run that another one replaces to MLflow's bin, from where it can be restored."""
         self.mark_killed(run)
         with explaining(self.location, "write to"):
-            self.client.delete_run(run.id)
+            try:
+                self.client.delete_run(run.id)
+            except MlflowException as error:
+                if error.error_code != "PERMISSION_DENIED":
+                    raise
+                for key in ("nnexp.format", "sweep"):  # who may only edit takes it out of its sweep
+                    self.client.delete_tag(run.id, key)
 
     def read_file(self, run_id: str, name: str) -> str:
         with (
@@ -129,13 +134,14 @@ class Store:
         ):
             return Path(self.client.download_artifacts(run_id, name, folder)).read_text("utf-8")
 
-    def read_pipeline(self, winner: Winner) -> bytes:
+    def download_model(self, winner: Winner, folder: Path) -> None:
         with explaining(self.location, "read the model from"):
-            return models.read(self.location.uri, winner.model_uri)
+            models.download(self.location.uri, winner.model_uri, folder)
 
-    def runs(self, page_size: int = 500, **tags: str) -> Iterator[StoredRun]:
+    def runs(self, page_size: int = 500, status: str = "", **tags: str) -> Iterator[StoredRun]:
         """nnexp's runs that have these tags, newest first."""
         conditions = ["tags.`nnexp.format` LIKE '%'"]
+        conditions += [f"attributes.status = '{status}'"] if status else []
         # nnexp's own tag values have no quotes, so one that has can match nothing anyway.
         conditions += [
             f"tags.`{key}` = '{value.replace(chr(39), '?')}'" for key, value in tags.items()
@@ -186,12 +192,35 @@ class Store:
                 sweep.failures.append((run.tags["mlflow.runName"], run.tags["error"]))
         return sweep
 
-    def checkpoint(self) -> None:
-        if file := self.location.file:
-            sqlite.checkpoint(file)
+    def remaining(self, sweep_id: str) -> set[str]:
+        """The sweep's runs that nobody has deleted. It is an error if their files are gone."""
+        run_ids = [run.id for run in self.runs(sweep=sweep_id, status="FINISHED")]
+        if run_ids and not self.has_files(run_ids[-1]):
+            raise StoreError(
+                f"This sweep's files are gone from the MLflow store at {self.location}."
+            )
+        return set(run_ids)
+
+    def has_files(self, run_id: str) -> bool:
+        with explaining(self.location, "read"):
+            return "result.json" in [file.path for file in self.client.list_artifacts(run_id)]
+
+    @contextmanager
+    def _writing(self, run_id: str) -> Iterator[None]:
+        """A run may be deleted in the UI at any moment, and then takes no more writes."""
+        with explaining(self.location, "write to"):
+            try:
+                yield
+            except MlflowException as error:
+                is_refused = error.error_code == "INVALID_PARAMETER_VALUE"
+                if not (
+                    is_refused and self.client.get_run(run_id).info.lifecycle_stage == "deleted"
+                ):
+                    raise
 
     def _start(self, label: Label, fingerprint: str, tags: dict[str, str]) -> str:
         own = {"nnexp.format": str(RUN_FORMAT), "nnexp.fingerprint": fingerprint}
+        own["mlflow.user"] = self.location.user
         own |= {key: value[:5000] for key, value in label.tags().items()}
         return str(self.client.create_run(self.experiment_id, tags=own | tags).info.run_id)
 

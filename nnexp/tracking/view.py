@@ -4,8 +4,10 @@ MLflow does not document the format. A browser test holds it, and nothing else d
 """
 
 import json
+import os
 import time
 from typing import Any
+from urllib.parse import urlencode
 
 from mlflow import MlflowClient
 
@@ -15,10 +17,11 @@ MOST_RUNS_CHARTED = 100
 
 
 def comparison_path(experiment_id: str, sweep_id: str) -> str:
-    return (
-        f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
-        f"&viewStateShareKey={sweep_id}&compareRunsMode=CHART"
-    )
+    query = {"workflowType": "machine_learning", "viewStateShareKey": sweep_id}
+    query["compareRunsMode"] = "CHART"
+    if workspace := os.environ.get("MLFLOW_WORKSPACE"):
+        query["workspace"] = workspace
+    return f"/#/experiments/{experiment_id}/runs?{urlencode(query)}"
 
 
 def save(

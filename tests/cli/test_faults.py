@@ -38,10 +38,24 @@ def unbroken(tmp_path_factory):
     return findings(runs_in(folder))
 
 
+BREAKS_WIDE_FITS = """
+from nnexp import NeuralNetworkClassifier
+
+def fit(self, *arguments, fit=NeuralNetworkClassifier.fit, **keywords):
+    if self.width > 9:
+        raise MemoryError("none left")
+    return fit(self, *arguments, **keywords)
+
+NeuralNetworkClassifier.fit = fit
+line = (lambda z: z, lambda z: 1.0)
+"""
+
+
 def test_two_of_three_jobs_fail(tmp_path):
-    done = nnexp(tmp_path, f"-m {QUICK} hidden=2 width=1000000,2000000,4", exit_code=1)
+    (tmp_path / "breaks.py").write_text(BREAKS_WIDE_FITS)
+    done = nnexp(tmp_path, f"-m {QUICK} activation=breaks.line width=10,20,4", exit_code=1)
     assert [run.info.status for run in runs_in(tmp_path)] == ["FAILED", "FAILED", "FINISHED"]
-    for width in (1000000, 2000000):
+    for width in (10, 20):
         assert f"Failed: width={width}: MemoryError" in done.stderr
         assert f"width={width}: MemoryError" in done.stdout.partition("2 failed")[2]
     assert "Winner: width=4" in done.stdout
@@ -49,7 +63,7 @@ def test_two_of_three_jobs_fail(tmp_path):
 
 @pytest.mark.parametrize(("number", "exit_code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_signal_ends_an_endless_fit_and_keeps_what_finished(tmp_path, number, exit_code):
-    command = "-m dataset=iris epochs=3,1000000000"
+    command = "-m width=256 epochs=3,1000000"
     with started(tmp_path, words(command)) as process:
         wait_for(lambda: runs_in(tmp_path, "FINISHED"))
         process.send_signal(number)
@@ -110,7 +124,7 @@ def test_resume_after_sigkill_gives_an_unbroken_sweep(tmp_path, unbroken):
     assert len({run.data.tags["sweep"] for run in after}) == 1
 
 
-def test_one_more_value_trains_only_that_and_may_take_the_crown(tmp_path):
+def test_one_more_value_trains_only_that_and_may_win(tmp_path):
     command = "-m dataset=xor repeats=2 hydra.sweep.dir=out"
     nnexp(tmp_path, f"{command} hidden=0 width=8,9")
     assert (

@@ -1,0 +1,67 @@
+"""Make a saved model's folder complete, for someone who has neither nnexp nor the store."""
+
+import re
+from importlib.metadata import distribution
+from pathlib import Path
+
+import yaml
+from wheel.wheelfile import WheelFile
+
+import nnexp
+
+# No index serves a local version, so pip cannot take a stranger's package of the same name.
+VERSION = f"{nnexp.__version__}+export"
+README = """\
+# {name}
+
+{description}
+
+Install it with Python {python}, from this folder:
+
+    pip install -r requirements.txt
+
+Predict for a table, or serve it:
+
+    python -m nnexp predict new.csv --model .
+    mlflow models serve -m . --env-manager local
+
+Load the scikit-learn pipeline with `mlflow.sklearn.load_model(".")`.
+It takes these columns: {columns}.
+"""
+
+
+def complete(folder: Path, name: str, description: str, columns: list[str]) -> None:
+    _write_wheel(folder / "wheels")
+    own = ["--find-links wheels", f"nnexp=={VERSION}"]
+    requirements = folder / "requirements.txt"
+    requirements.write_text("\n".join([*own, *requirements.read_text().splitlines(), ""]))
+    conda = yaml.safe_load((folder / "conda.yaml").read_text())
+    conda["dependencies"][-1]["pip"] += own
+    (folder / "conda.yaml").write_text(yaml.safe_dump(conda))
+    python = yaml.safe_load((folder / "python_env.yaml").read_text())["python"].rpartition(".")[0]
+    text = README.format(
+        name=name, description=description, python=python, columns=", ".join(columns)
+    )
+    (folder / "README.md").write_text(text, "utf-8")
+
+
+def _write_wheel(folder: Path) -> None:
+    """This very installation, with the YAML files that a checkout has beside the package."""
+    package, installed = Path(nnexp.__file__).parent, distribution("nnexp")
+    metadata = re.sub(
+        r"(?m)^Version: .*", f"Version: {VERSION}", str(installed.read_text("METADATA"))
+    )
+    folder.mkdir()
+    with WheelFile(folder / f"nnexp-{VERSION}-py3-none-any.whl", "w") as wheel:
+        parts = {package: "nnexp"} | {
+            package.with_name(name): f"nnexp/{name}"
+            for name in ("conf", "experiments")
+            if not (package / name).is_dir()
+        }
+        for part, place in parts.items():
+            for path in sorted(part.rglob("*")):
+                if path.is_file() and "__pycache__" not in path.parts:
+                    wheel.write(path, f"{place}/{path.relative_to(part).as_posix()}")
+        wheel.writestr(f"{wheel.dist_info_path}/METADATA", metadata)
+        for name in ("WHEEL", "entry_points.txt"):
+            wheel.writestr(f"{wheel.dist_info_path}/{name}", str(installed.read_text(name)))
