@@ -26,7 +26,9 @@ class Dataset:
     copies: Indices | None = None  # rows with the same number stay on one side of a split
     n_given_val: int = 0  # this many rows at the end are the user's own validation rows
     notes: tuple[str, ...] = ()  # what was understood of a file, for the user to check
-    file_columns: tuple[str, ...] = ()  # all of them in order, to read a file without a header
+    typed_classes: NDArray[Any] | None = (
+        None  # what `classes` stand for, if floats or true and false
+    )
 
     @property
     def is_table(self) -> bool:

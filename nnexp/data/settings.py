@@ -1,6 +1,7 @@
 """Which rows a trial sees, and how they are split and scaled."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from nnexp import checks
 
@@ -35,15 +36,30 @@ class FileFormat:
     day_first: bool | str = "auto"
     encoding: str = "auto"
     sheet: str | int | None = None
+    year_first: bool | str = "auto"
+    last_year: int | str = "auto"
+    short_times: str = "auto"
 
     def __post_init__(self) -> None:
-        for key in ("header", "day_first"):
-            value = getattr(self, key)
-            is_valid = value == "auto" or isinstance(value, bool)
-            checks.require(is_valid, f"dataset.{key}", value, "auto, true or false")
+        for key in ("header", "day_first", "year_first"):
+            _check_switch(key, getattr(self, key))
+        year = self.last_year
+        is_valid = year == "auto" or (isinstance(year, int) and 1100 <= year <= 9999)
+        checks.require(is_valid, "dataset.last_year", year, "auto or a year of four digits")
+        checks.check_choice("dataset.short_times", self.short_times, ["auto", "hours", "minutes"])
         checks.check_choice("dataset.separator", self.separator, ["auto", *SEPARATORS])
         checks.check_choice("dataset.decimal", self.decimal, ["auto", "point", "comma"])
         checks.require(isinstance(self.encoding, str), "dataset.encoding", self.encoding, "a name")
+
+    @property
+    def named(self) -> dict[str, Any]:
+        """The keys that are not left to the file."""
+        return {key: value for key, value in asdict(self).items() if value not in ("auto", None)}
+
+
+def _check_switch(key: str, value: object) -> None:
+    is_valid = value == "auto" or isinstance(value, bool)
+    checks.require(is_valid, f"dataset.{key}", value, "auto, true or false")
 
 
 # In order of preference, where a file would split equally well on two.
@@ -61,8 +77,11 @@ class TableFile:
     drop: tuple[str | int, ...] = ()
     keep: tuple[str | int, ...] = ()
     format: FileFormat = FileFormat()
+    categorical: tuple[str | int, ...] = ()
+    na_is_class: bool | str = "auto"
 
     def __post_init__(self) -> None:
+        _check_switch("na_is_class", self.na_is_class)
         checks.check_choice("dataset.task", self.task, ("auto", CLASSIFICATION, REGRESSION))
         is_one = isinstance(self.target, str | int | float | None)
         checks.require(is_one, "dataset.target", self.target, "one column's name or position")

@@ -53,12 +53,14 @@ def load_built_in(source: BuiltIn, seed: int) -> Dataset:
     if source.name in BUNDLED:
         bunch = getattr(datasets, f"load_{source.name}")()
         X, y, names = bunch.data, bunch.target, [str(name) for name in bunch.feature_names]
+        classes = [] if source.name in REGRESSION_SETS else list(map(str, bunch.target_names))
     else:
         for key in ("n_samples", "noise"):
             require(getattr(source, key) is not None, f"dataset.{key}", None, "a number")
         X, y = GENERATORS[source.name](source.n_samples or 0, source.noise or 0.0, seed)
-        names = [f"x{column}" for column in range(X.shape[1])]
+        names, classes = [f"x{column}" for column in range(X.shape[1])], []
     task = REGRESSION if source.name in REGRESSION_SETS else CLASSIFICATION
-    return Dataset(
-        source.name, task, X, y, "target", TableCleaner(names), file_columns=(*names, "target")
+    cleaner = TableCleaner(
+        names, file_columns=[*names, "target"], class_names=classes, gives_array=True
     )
+    return Dataset(source.name, task, X, y, "target", cleaner)

@@ -121,14 +121,15 @@ def _source_of(block: Any, folder: Path) -> BuiltIn | TableFile:
         return BuiltIn(block["name"], **given)
 
     format_keys = [field.name for field in fields(FileFormat)]
-    _check_keys(given, ["path", "target", "val_path", "task", "drop", "keep", *format_keys])
+    table_keys = [field.name for field in fields(TableFile) if field.name != "format"]
+    _check_keys(given, [*table_keys, *format_keys])
     if given.get("path") is None:
         raise InputError("dataset=file needs dataset.path, for instance dataset.path=table.csv.")
     form = FileFormat(**{key: given.pop(key) for key in format_keys if key in given})
     for key in ("path", "val_path"):
         if given.get(key) is not None:
             given[key] = str(folder / expand_home(str(given[key])))
-    for key in ("drop", "keep"):
+    for key in ("drop", "keep", "categorical"):
         given[key] = _as_tuple(given.get(key))
     return TableFile(**given, format=form)
 

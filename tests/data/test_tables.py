@@ -14,8 +14,8 @@ from nnexp.data.preparing import prepare, transform
 from nnexp.data.settings import DataSettings, FileFormat, TableFile
 from nnexp.data.splitting import draw_split
 from nnexp.data.tables import files
-from nnexp.data.tables.further import read_like
 from nnexp.data.tables.loading import load_table
+from nnexp.data.tables.new_rows import read_like
 
 
 def make_table(n_rows=60, seed=0):
@@ -54,8 +54,7 @@ def load(folder, content, suffix=".csv", form=None, **keys):
 
 
 def new_rows(folder, dataset):
-    names = list(dataset.file_columns)
-    return read_like(folder / "new.csv", FileFormat(), dataset.cleaner, [names, names[:-1]])
+    return read_like(folder / "new.csv", FileFormat(), dataset.cleaner, with_target=False)
 
 
 def assert_holds(dataset, table):
@@ -354,7 +353,7 @@ PETS = "".join(f"{a},{b},{['cat', 'dog'][at % 2]}\n" for at, (a, b) in enumerate
 def test_narrow_tables_keep_their_header_and_every_row(tmp_path, content, n_rows, names):
     dataset = load(tmp_path, content)
     assert len(dataset.y) == n_rows
-    assert [name.replace(" ", "_") for name in dataset.file_columns] == names.split()
+    assert [name.replace(" ", "_") for name in dataset.cleaner.file_columns] == names.split()
 
 
 def test_what_could_lose_a_row_or_a_factor_of_1000_is_asked_about(tmp_path):
@@ -369,7 +368,7 @@ def test_what_could_lose_a_row_or_a_factor_of_1000_is_asked_about(tmp_path):
     [
         (["2:30 pm", "9:15", "00:00:36"], 14.5),
         (["54%", "7 %"], 0.54),
-        (["R$ 5.25", "EUR 3"], 5.25),
+        (["€ 5.25", "EUR 3"], 5.25),
         (["May-22", "Jan-23"], 19113),
     ],
 )

@@ -8,11 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_numeric_dtype
 
-from nnexp.data.tables.columns import MISSING_CATEGORY
+from nnexp.data.tables.values import MISSING_CATEGORY
 
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|rownames?)$|^unnamed)|[a-z]I[dD]$")
 NUMBERING_NAME = re.compile(r"(?i)(^|[\W_])(index|no|nr|number)\.?$")  # measurements have these too
 IDENTIFIER = "an identifier"
+OLDEST = 120
 FEWEST_DISTINCT_ROWS = 25  # to split into training, validation and test rows by group
 
 
@@ -21,7 +22,8 @@ def is_tick_box(column: pd.Series) -> bool:
     return bool(is_numeric_dtype(column) and column.isna().mean() > 0.05 and column.nunique() == 1)
 
 
-def reason_to_drop(column: pd.Series, is_date: bool) -> str | None:
+def reason_to_drop(column: pd.Series, is_date: bool, is_unnamed: bool) -> str | None:
+    """`is_unnamed` is for a first column that the header leaves blank, as pandas does its index."""
     is_number = is_numeric_dtype(column)
     if is_number and _is_measured(column.to_numpy()):
         return None
@@ -34,12 +36,15 @@ def reason_to_drop(column: pd.Series, is_date: bool) -> str | None:
     share = n_distinct / len(present)
     if is_date or n_distinct < 10:
         return None
-    if IDENTIFIER_NAME.search(str(column.name)) and share > 0.3:
+    if (is_unnamed or IDENTIFIER_NAME.search(str(column.name))) and share > 0.3:
         return IDENTIFIER
     if not is_number:
         return "an identifier or free text" if share > (0.5 if n_distinct > 20 else 0.99) else None
     are_years = present.between(1500, 2200).all()
-    counts_rows = n_distinct >= 0.9 * (np.ptp(present) + 1) and not are_years
+    # A few dozen ages can fill their range too, so a short count must also look like one.
+    is_count = present.min() in (0, 1) or n_distinct > OLDEST
+    is_count |= present.is_monotonic_increasing and present.max() > OLDEST
+    counts_rows = is_count and n_distinct >= 0.9 * (np.ptp(present) + 1) and not are_years
     is_numbering = counts_rows or NUMBERING_NAME.search(str(column.name))
     return IDENTIFIER if is_numbering and share >= 0.9 else None
 

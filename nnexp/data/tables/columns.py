@@ -1,7 +1,8 @@
 """Decide what each column holds, and convert any table's columns accordingly."""
 
+import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -11,11 +12,11 @@ from sklearn.utils import Tags
 
 from nnexp.checks import InputError, hint
 from nnexp.data.settings import FileFormat
-from nnexp.data.tables import values
+from nnexp.data.tables import comparing, dates, values
 from nnexp.data.tables.header import SAMPLE_CELLS, SAMPLE_ROWS, name_key
+from nnexp.data.tables.values import MISSING_CATEGORY, Conventions
 
 NUMBER, DATE, CATEGORY = "number", "date", "category"
-MISSING_CATEGORY = "(missing)"
 
 
 def kind_of(column: pd.Series) -> str:
@@ -30,7 +31,7 @@ def kind_of(column: pd.Series) -> str:
     text = _sample_of(text)
     text = values.without_unit(text, values.unit_of(text))
     is_number = values.looks_like_number(text) | text.str.lower().isin(["true", "false"])
-    for kind, fits in ((NUMBER, is_number), (DATE, values.looks_like_date(text))):
+    for kind, fits in ((NUMBER, is_number), (DATE, dates.looks_like_date(text))):
         n_odd = (~fits).sum()
         # `2` beside `5more` is a category. Many different numbers beside a few words are not.
         is_varied = text[fits].nunique() > 10 and fits.mean() > 0.5
@@ -63,28 +64,18 @@ def _sample_of(text: pd.Series) -> pd.Series:
     return text.sample(SAMPLE_ROWS, random_state=0) if len(text) > SAMPLE_ROWS else text
 
 
-def find_conventions(
-    cells: pd.DataFrame, form: FileFormat, implied: str, trained: "TableCleaner | None" = None
-) -> tuple[str, bool | None]:
-    """The decimal mark, and whether days come first.
-
-    `form` decides if it can; then the cells; then what the kind of file has `implied`; and last
-    the file that a model was `trained` on.
-    """
+def find_conventions(cells: pd.DataFrame, form: FileFormat, usual: Conventions) -> Conventions:
+    """`form` decides if it can; then the cells; and last what is `usual` for such a file."""
     sample = cells.select_dtypes(["str", "object"]).iloc[:: 1 + cells.size // SAMPLE_CELLS]
     text = values.as_text(pd.Series(sample.to_numpy().ravel(), dtype=object))
-    (points, commas), (days, months) = values.decimal_votes(text), values.day_first_votes(text)
-    decimal, day_first = implied, trained.day_first if trained else None
-    if trained and trained.decimal in ("point", "comma") and implied in ("", values.EITHER):
-        decimal = trained.decimal
-    if points != commas and implied != values.TYPED:
-        decimal = "point" if points > commas else "comma"
+    (points, commas), (days, months) = values.decimal_votes(text), dates.day_first_votes(text)
+    if points != commas and usual.decimal != values.TYPED:
+        usual = usual._replace(decimal="point" if points > commas else "comma")
     if days != months:
-        day_first = days > months
-    return (
-        decimal if form.decimal == "auto" else form.decimal,
-        day_first if form.day_first == "auto" else bool(form.day_first),
-    )
+        usual = usual._replace(day_first=days > months)
+    if form.day_first != "auto" and usual.year_first is None:
+        usual = usual._replace(year_first=False)
+    return usual._replace(**{k: v for k, v in form.named.items() if k in Conventions._fields})
 
 
 def match_column(wanted: object, names: Iterable[str]) -> str | None:
@@ -111,32 +102,88 @@ def listing(names: Sequence[Any], most: int = 8) -> str:
     return ", ".join(map(str, names[:most])) + more
 
 
+def by_position(cells: pd.DataFrame, layouts: list[list[str]]) -> pd.DataFrame:
+    for names in layouts:
+        if len(names) == cells.shape[1]:
+            return cells.set_axis(names, axis=1)
+    raise InputError(
+        f"It has {cells.shape[1]} columns and no header. It needs a header, or these "
+        f"{len(layouts[-1])} columns in order: {listing(layouts[-1], 60)}."
+    )
+
+
 @dataclass(repr=False, eq=False)
 class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """The first step of a table's pipeline: picks its columns by name and gives them their types.
+    """The first step of a winner's pipeline: picks its columns by name and gives them their types.
 
     It learns nothing, and takes text or typed columns alike. Numbers and dates come out as floats,
-    with NaN for gaps, and categories in one spelling.
+    with NaN for gaps, and categories in one spelling. Values of another kind than the model was
+    trained on are refused.
     """
 
+    # A stored model that lacks one of these gets its default, which must not change its answers.
     numbers: Sequence[str] = ()
     dates: Sequence[str] = ()
     categories: Sequence[str] = ()
     decimal: str = ""
     day_first: bool | None = None
+    year_first: bool | None = False
+    last_year: int | str | None = None
+    short_times: str = "auto"
     units: dict[str, str] | None = None  # a cell in any other unit is unreadable
+    notations: dict[str, str] | None = None  # how each column of numbers was written
+    largest: dict[str, float] | None = None  # its largest magnitude in the training rows
+    seen: dict[str, list[str]] | None = None  # each column's categories in the training rows
+    named_format: dict[str, Any] | None = None  # the keys of `FileFormat` that the user set
+    separator: str = ""
+    has_header: bool = True
+    file_columns: Sequence[str] = ()  # all of them in order, to read a file without a header
+    target: str = "target"
+    class_names: Sequence[str] = ()  # as they were written, in the order of `classes_`
+    gives_array: bool = False  # the later steps were fitted on an array, and fill no gaps
 
     @property
     def columns(self) -> list[str]:
         return [*self.numbers, *self.dates, *self.categories]
 
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(*(getattr(self, key) for key in Conventions._fields))
+
+    @property
+    def layouts(self) -> list[list[str]]:
+        """How columns without names may stand."""
+        names = list(self.file_columns) or self.columns
+        return [names, [name for name in names if name != self.target]]
+
+    def trained_on(self, X: Any) -> Self:
+        """A copy that compares new rows with these cleaned ones."""
+        if self.gives_array:
+            return replace(self, seen={})
+        largest = {name: float(X[name].abs().fillna(0).max()) for name in self.numbers}
+        seen = {name: sorted(X[name].unique()) for name in self.categories}
+        return replace(self, largest=largest, seen=seen)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
 
-    def transform(self, X: Any) -> pd.DataFrame:
-        cells = self.select(pd.DataFrame(X).rename(columns=str))
-        decimal, day_first = find_conventions(cells, FileFormat(), "", self)
-        return self.convert(cells, decimal, day_first)
+    def transform(self, X: Any) -> Any:
+        if self.gives_array and not hasattr(X, "columns"):
+            return X
+        cells = pd.DataFrame(X).rename(columns=str)
+        is_unnamed = list(cells) == [str(at) for at in range(cells.shape[1])]
+        if is_unnamed and not set(self.columns) <= set(cells):
+            cells = by_position(cells, self.layouts)
+        index, cells = cells.index, self.select(cells).set_axis(range(1, len(cells) + 1))
+        usual = self.conventions
+        if usual.decimal not in ("point", "comma"):
+            usual = usual._replace(decimal="")
+        conventions = find_conventions(cells, FileFormat(), usual)
+        typed = self.convert(cells, conventions)
+        if self.seen is not None:
+            for note in self.compare(cells, typed, conventions):
+                warnings.warn(note, stacklevel=2)
+        return typed.to_numpy() if self.gives_array else typed.set_axis(index)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return pd.Index(self.columns).to_numpy(object)
@@ -148,12 +195,52 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"These columns are missing: {listing(missing, 60)}.")
         return cells[found].set_axis(self.columns, axis=1)
 
-    def convert(self, cells: pd.DataFrame, decimal: str, day_first: bool | None) -> pd.DataFrame:
+    def convert(self, cells: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
         units = self.units or {}
-        typed = {n: values.to_numbers(cells[n], decimal, units.get(n, "")) for n in self.numbers}
-        typed |= {name: values.to_days(cells[name], day_first) for name in self.dates}
+        typed = {
+            n: values.to_numbers(cells[n], conventions, units.get(n, "")) for n in self.numbers
+        }
+        typed |= {name: dates.to_days(cells[name], conventions) for name in self.dates}
         typed |= {name: _to_categories(cells[name]) for name in self.categories}
+        for name, seen in (self.seen or {}).items():
+            typed[name] = comparing.in_seen_spelling(typed[name], seen)
         return pd.DataFrame(typed, cells.index, copy=False)
+
+    def compare(
+        self, cells: pd.DataFrame, typed: pd.DataFrame, conventions: Conventions
+    ) -> list[str]:
+        """Refuse a column of another kind than in training, and give notes on a few odd cells."""
+        notes = odd_cells(cells, typed)
+        if self.seen is None:
+            return notes
+        remedy = "Write it as in the training table."
+        for name in (*self.numbers, *self.dates):
+            odd = comparing.unreadable(cells[name], typed[name])
+            if len(odd) > typed[name].count():
+                unit = (self.units or {}).get(name)
+                kind = "dates" if name in self.dates else "numbers" + f" in {unit}" * bool(unit)
+                raise InputError(
+                    f"Column {name} should hold {kind}, and has {values.first_of(odd)}. {remedy}"
+                )
+        for name, largest in (self.largest or {}).items():
+            usual = (self.notations or {}).get(name, comparing.PLAIN), largest
+            comparing.check_notation(
+                cells[name], typed[name], usual, conventions.short_times, remedy
+            )
+        for name, seen in self.seen.items():
+            is_present = typed[name] != MISSING_CATEGORY
+            unseen = values.as_text(cells[name][is_present & ~typed[name].isin(seen)])
+            if comparing.are_foreign(unseen, is_present.sum(), seen):
+                raise InputError(
+                    f"Column {name} should hold categories such as {listing(seen, 5)}, and has "
+                    f"{listing(list(unseen.unique()), 5)}. {remedy}"
+                )
+            if unseen.size:
+                notes.append(
+                    f"Column {name}: {len(unseen):,} in categories that training did not see, "
+                    f"such as {values.first_of(unseen)}."
+                )
+        return notes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -175,8 +262,7 @@ def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> list[str]:
     for name in typed.select_dtypes("number"):
         if not typed[name].hasnans:
             continue
-        text = values.as_text(cells[name][typed[name].isna()])
-        if (odd := text[~values.is_gap(text)]).size:
+        if (odd := comparing.unreadable(cells[name], typed[name])).size:
             notes.append(
                 f"Column {name}: {len(odd):,} unreadable, taken as missing "
                 f"(line {odd.index[0]}: {odd.iloc[0][:40]!r})."

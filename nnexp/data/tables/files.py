@@ -1,6 +1,7 @@
 """Read a file into a table of cells."""
 
 import csv
+import re
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache, partial
@@ -16,7 +17,8 @@ import pyarrow.compute as pc
 
 from nnexp.checks import InputError
 from nnexp.data.settings import FileFormat
-from nnexp.data.tables.delimited import NumberedRows, read_rows
+from nnexp.data.tables.archives import unpacked
+from nnexp.data.tables.delimited import WESTERN, Expected, NumberedRows, encoding_of, read_rows
 from nnexp.data.tables.layout import Table, count_filled, find_table, unique_names
 from nnexp.data.tables.values import EITHER, TYPED
 
@@ -27,28 +29,36 @@ HOUR = timedelta(hours=1)
 CELLS_AT_A_TIME = 100_000
 
 
-def read_table(
-    path: Path, form: FileFormat, known_names: list[str], only_column: str | None = None
-) -> Table:
-    """`known_names` are columns that the caller expects, which helps to tell a header."""
+def read_table(path: Path, form: FileFormat, expected: Expected) -> Table:
     try:
         if not path.is_file():
             raise InputError("it is a folder." if path.is_dir() else "there is no such file.")
         _check_size(path.stat().st_size, MOST_BYTES, "bytes")
-        if path.suffix.lower() in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        else:
-            if path.suffix.lower() in SPREADSHEETS:
-                rows, decimal = _sheet_rows(path, form), TYPED
-            else:
-                rows, separator = read_rows(path, form, only_column)
-                decimal = {",": "point", ";": EITHER}.get(separator, "")
-            table = find_table(*_grid(rows), form.header, known_names)._replace(decimal=decimal)
+        with unpacked(path, MOST_BYTES) as plain:
+            table = _read_unpacked(plain, form, expected)
         if table.cells.empty:
             raise InputError("it has a header and no rows.")
-    except (InputError, OSError, csv.Error) as error:
+    except (InputError, OSError, UnicodeError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
     return table
+
+
+def _read_unpacked(path: Path, form: FileFormat, expected: Expected) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in (".parquet", ".pq"):
+        return table_of(_read_parquet(path))
+    if suffix in SPREADSHEETS:
+        rows = _sheet_rows(path, form, expected.usual.sheet)
+        return find_table(*_grid(rows), form.header, expected)._replace(decimal=TYPED)
+    encoding = encoding_of(path, form.encoding, expected.usual.encoding)
+    if suffix == ".arff":
+        return table_of(_read_arff(path.read_text(encoding).removeprefix("\ufeff")))
+    rows, separator = read_rows(path, encoding, form, expected)
+    table = find_table(*_grid(rows), form.header, expected)
+    if encoding == WESTERN and form.encoding == expected.usual.encoding == "auto":
+        table.notes.append("Not UTF-8, so read as Western Windows. dataset.encoding names another.")
+    decimal = {",": "point", ";": EITHER}.get(separator, "")
+    return table._replace(decimal=decimal, separator=separator)
 
 
 def _check_size(size: int, limit: int, unit: str) -> None:
@@ -56,15 +66,35 @@ def _check_size(size: int, limit: int, unit: str) -> None:
         raise InputError(f"it has {size:,} {unit}, and the limit is {limit:,}. Use a sample of it.")
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> pd.DataFrame:
     from pyarrow import parquet
 
     try:
         shape = parquet.read_metadata(path)
         _check_size(shape.num_rows * shape.num_columns, MOST_CELLS, "cells")
-        frame = pd.read_parquet(path)
+        return pd.read_parquet(path)
     except pa.ArrowException as error:
         raise InputError(f"it is not a Parquet file ({error}).") from error
+
+
+def _read_arff(text: str) -> pd.DataFrame:
+    # scikit-learn's copy of liac-arff. SciPy's reader takes no strings, accents or sparse rows.
+    from sklearn.externals import _arff
+
+    text = re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
+    n_columns = len(re.findall(r"(?im)^\s*@attribute", text))
+    _check_size(n_columns * text.count("\n"), MOST_CELLS, "cells or so")  # rows may be sparse
+    try:
+        content = _arff.loads(text)
+    except (_arff.ArffException, ValueError) as error:
+        raise InputError(f"it is not valid ARFF ({error}).") from error
+    kinds = dict(content["attributes"])
+    frame = pd.DataFrame(content["data"], columns=list(kinds))
+    return frame.astype({name: "category" for name in kinds if isinstance(kinds[name], list)})
+
+
+def table_of(frame: pd.DataFrame) -> Table:
+    """Typed columns, from a file or from none, as a table. `frame` is left as it is."""
     frame = frame.reset_index(drop=not any(frame.index.names))
     frame.index += 1
     frame = frame.set_axis(unique_names(map(str, frame.columns)), axis=1)
@@ -77,20 +107,21 @@ def _read_parquet(path: Path) -> Table:
     return Table(frame, True, [], TYPED)
 
 
-def _sheet_rows(path: Path, form: FileFormat) -> NumberedRows:
+def _sheet_rows(path: Path, form: FileFormat, usual: str | int | None) -> NumberedRows:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         if is_zipfile(path):
             with ZipFile(path) as archive:
-                unpacked = sum(member.file_size for member in archive.infolist())
-            _check_size(unpacked, MOST_BYTES, "bytes when unpacked")
+                size = sum(member.file_size for member in archive.infolist())
+            _check_size(size, MOST_BYTES, "bytes when unpacked")
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             load = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
             if form.sheet is None:
                 visible = (s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
                 chosen = [s.name for s in visible if load(s.name).height]
+                chosen = [n for n in chosen if usual in (n, names.index(n))] or chosen
             else:
                 chosen = [name for name in names if name == str(form.sheet)]
                 chosen = chosen or [name for at, name in enumerate(names) if at == form.sheet]
@@ -109,7 +140,7 @@ def _as_typed(cell: Any) -> str:
 
 
 def _grid(rows: NumberedRows) -> tuple[pd.DataFrame, pd.Series]:
-    """Trimmed text by line number, without the empty lines; and how many cells each line had."""
+    """Trimmed text by line number, without the empty lines; and how many cells every line had."""
     pieces, widths = [], []
     line_numbers: list[int] = []
     n_rows, n_cells = 100, 0
@@ -128,7 +159,7 @@ def _grid(rows: NumberedRows) -> tuple[pd.DataFrame, pd.Series]:
     has_text = count_filled(grid) > 0
     if not has_text.any():
         raise InputError("it is empty.")
-    return (grid if has_text.all() else grid[has_text]), pd.Series(widths, grid.index)[has_text]
+    return (grid if has_text.all() else grid[has_text]), pd.Series(widths, grid.index)
 
 
 def _columns_of(rows: Iterable[list[str]], width: int) -> pa.Table:

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nnexp.checks import InputError
-from nnexp.data.tables.values import is_gap, looks_like_date, looks_like_number
+from nnexp.data.tables.dates import looks_like_date
+from nnexp.data.tables.values import is_gap, looks_like_number
 
 TOP_ROWS = 30  # the most that may stand above the data
 SAMPLE_ROWS, SAMPLE_CELLS = 2000, 50_000

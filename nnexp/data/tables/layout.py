@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from nnexp.checks import InputError
 from nnexp.data.tables.columns import listing
-from nnexp.data.tables.header import find_start
-from nnexp.data.tables.values import looks_like_number
+from nnexp.data.tables.delimited import Expected
+from nnexp.data.tables.header import SAMPLE_ROWS, find_start
+from nnexp.data.tables.values import Conventions, looks_like_number, to_numbers
 
 TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?")
 OTHER_FOOTER = re.compile(r"(?i)(average|mean|median|count|min|max):?|(sources?|notes?):.*")
@@ -25,14 +26,20 @@ class Table(NamedTuple):
     has_header: bool
     notes: list[str]
     decimal: str = ""  # what the kind of file says about its decimal mark
+    separator: str = ""
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
+    given = [
+        unicodedata.normalize("NFC", " ".join(name.split())) or f"column_{position}"
+        for position, name in enumerate(names)
+    ]
+    taken, unique = set(given), []
     seen: Counter[str] = Counter()
-    unique = []
-    for position, given in enumerate(names):
-        name = unicodedata.normalize("NFC", " ".join(given.split())) or f"column_{position}"
+    for name in given:
         seen[name] += 1
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
         unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return unique
 
@@ -43,9 +50,10 @@ def count_filled(grid: pd.DataFrame) -> np.ndarray:
 
 
 def find_table(
-    grid: pd.DataFrame, widths: pd.Series, header: bool | str, known_names: list[str]
+    grid: pd.DataFrame, all_widths: pd.Series, header: bool | str, expected: Expected
 ) -> Table:
-    """`grid` is text by line number, and `widths` how many cells each line really had."""
+    """`grid` is text by line number, and `all_widths` how many cells each line really had."""
+    widths = all_widths if len(all_widths) == len(grid) else all_widths[grid.index]
     width = int(widths.mode().max())
     # A title or a footer has the table's width only if a spreadsheet padded it.
     is_remark = (widths != width) & grid[0].str.startswith("#")
@@ -56,8 +64,12 @@ def find_table(
     body = grid[~is_remark] if is_remark.any() else grid
 
     is_whole = (widths[body.index] >= width).to_numpy()
-    start, header_at = find_start(body, is_whole, header, known_names)
-    cells = body.iloc[start : len(body) - _count_footers(body.iloc[start:])]
+    start, header_at = find_start(body, is_whole, header, expected.names)
+    if expected.every_row:
+        cells = body.iloc[int(is_whole.argmax()) if header_at is None else header_at + 1 :]
+    else:
+        cells = body.iloc[start : len(body) - _count_footers(body.iloc[start:])]
+        cells = cells.iloc[:-1] if _ends_in_sums(cells) else cells
     header_line, names = None, [""] * width
     if header_at is not None:
         header_line = body.index[header_at]
@@ -73,7 +85,12 @@ def find_table(
     least = max(len(cells) / 10, 1) if header_line is not None else 1
     used = [at for at, count in enumerate(n_filled) if names[at] or count >= least]
     cells = cells[used].set_axis(unique_names(names[at] for at in used), axis=1)
-    if header_line is not None:  # files that were joined end to end repeat it
+    if expected.every_row:
+        # A line with nothing on it is a row only in a table of one column, above its last value.
+        is_inside = (width == 1) & (all_widths.index < grid.index[-1])
+        lines = all_widths.index[(all_widths >= max(width, 2)) | is_inside].difference(grid.index)
+        cells = cells.reindex(cells.index.union(lines[lines > (header_line or 0)]), fill_value="")
+    elif header_line is not None:  # files that were joined end to end repeat it
         repeats = cells.index[cells.iloc[:, 0] == names[used[0]]]
         if len(repeats):
             is_header = (cells.loc[repeats] == [names[at] for at in used]).all(axis=1)
@@ -111,6 +128,28 @@ def _count_footers(cells: pd.DataFrame) -> int:
         labels.append(row[column])
     # Alone, `Average` is as likely to be a rating.
     return len(labels) if any(TOTAL.fullmatch(label) or ":" in label for label in labels) else 0
+
+
+def _ends_in_sums(cells: pd.DataFrame) -> bool:
+    """Whether each number in the last row is the sum of those above it, whatever its label."""
+    if len(cells) < 6:
+        return False
+    last = cells.iloc[-1].astype("str")
+    columns = last.index[looks_like_number(last)]
+
+    def is_sum(column: pd.Series, decimal: str) -> bool:
+        conventions = Conventions(decimal)
+        if len(column) > SAMPLE_ROWS:  # so long a sum stands out, and most columns are not read
+            some = to_numbers(column.iloc[-100:], conventions).abs()
+            if some.iloc[-1] <= some.iloc[:-1].max():
+                return False
+        *parts, total = to_numbers(column, conventions)
+        return bool(np.isclose(np.nansum(parts), total, rtol=1e-3))
+
+    is_telling = len(columns) > 1 or (len(columns) == 1 and (last != "").sum() == 1)
+    return (is_telling and last[columns].str.contains("[1-9]").any()) and all(
+        is_sum(cells[at], "point") or is_sum(cells[at], "comma") for at in columns
+    )
 
 
 def _check_widths(cells: pd.DataFrame, widths: pd.Series, names: list[str]) -> None:

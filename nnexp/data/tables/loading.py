@@ -13,11 +13,10 @@ import pyarrow as pa
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
 from nnexp.data.settings import CLASSIFICATION, TableFile
-from nnexp.data.tables import audit
+from nnexp.data.tables import audit, comparing
 from nnexp.data.tables.columns import (
     CATEGORY,
     DATE,
-    MISSING_CATEGORY,
     NUMBER,
     TableCleaner,
     choose_column,
@@ -28,16 +27,21 @@ from nnexp.data.tables.columns import (
     unit_of,
     with_plain_numbers,
 )
+from nnexp.data.tables.dates import SHORT_DATE
+from nnexp.data.tables.delimited import Expected
 from nnexp.data.tables.files import read_table
-from nnexp.data.tables.further import read_like
-from nnexp.data.tables.target import read_target
-from nnexp.data.tables.values import case_twins
+from nnexp.data.tables.layout import Table
+from nnexp.data.tables.new_rows import read_like
+from nnexp.data.tables.target import describe_classes, read_target
+from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, case_twins, is_code
 
 FEWEST_ROWS = 10
 
 
 def load_table(source: TableFile) -> Dataset:
-    dataset = _read_dataset(source)
+    named = (source.target, *source.drop, *source.categorical)
+    expected = Expected([name for name in named if isinstance(name, str)])
+    dataset = to_dataset(read_table(Path(source.path), source.format, expected), source)
     # Reading took several times the table's size, and the training threads cannot reuse it.
     pa.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
@@ -45,9 +49,10 @@ def load_table(source: TableFile) -> Dataset:
     return dataset
 
 
-def _read_dataset(source: TableFile) -> Dataset:
-    known = [name for name in (source.target, *source.drop) if isinstance(name, str)]
-    cells, _, notes, implied = read_table(Path(source.path), source.format, known)
+def to_dataset(table: Table, source: TableFile) -> Dataset:
+    """`source.path` is only a name here. `files.table_of` makes a table of a DataFrame."""
+    cells, has_header, notes, implied, separator = table
+    del table  # so that the cells can be freed below
     names = list(cells.columns)
     dropped = {choose_column("dataset.drop", name, names): "as asked" for name in source.drop}
     others = [name for name in names if name not in dropped] or names
@@ -58,26 +63,47 @@ def _read_dataset(source: TableFile) -> Dataset:
     )
     if target in dropped:
         raise InputError(f"dataset.drop names the target, {target}.")
-    conventions = find_conventions(cells, source.format, implied)
-    cleaner, X = _choose_features(source, cells, target, dropped, conventions, notes)
+    usual = Conventions(implied, year_first=None, last_year="auto")
+    conventions = find_conventions(cells, source.format, usual)
+    cleaner = TableCleaner(
+        **conventions._asdict(),
+        named_format=source.format.named,
+        separator=separator,
+        has_header=has_header,
+        file_columns=names,
+        target=target,
+    )
+    cleaner, X = _choose_features(source, cells, cleaner, dropped, notes)
 
     labels, n_own = cells[target], len(cells)
     del cells
     if source.val_path is not None:
-        more = read_like(Path(source.val_path), source.format, cleaner, [names], target)
+        trained = cleaner.trained_on(X)
+        more = read_like(Path(source.val_path), source.format, trained, with_target=True)
+        try:
+            remarks = more.notes + trained.compare(more.cells, more.X, more.conventions)
+        except InputError as error:
+            raise InputError(f"{source.val_path}: {error}") from error
         X = pd.concat([X, more.X]).astype(dict.fromkeys(cleaner.categories, "category"))
         labels = pd.concat([labels, more.labels])
-        notes += [f"In {Path(source.val_path).name}: {note}" for note in more.notes]
-    task, y = read_target(labels.reset_index(drop=True), source.task, conventions[0])
+        notes += [f"In {Path(source.val_path).name}: {note}" for note in remarks]
+    labels = labels.reset_index(drop=True)
+    task, y = read_target(labels, source.task, conventions, source.na_is_class)
     if len(y) < len(X):
         notes.append(f"Left out: {len(X) - len(y):,} rows without a target.")
+        if y.dtype == "str" and source.na_is_class == "auto" and (labels == "NA").any():
+            notes.append("If NA is a class, set dataset.na_is_class=true.")
         X = X.iloc[y.index]
     n_given_val = int((y.index >= n_own).sum())
     _check_enough(source, y[: len(y) - n_given_val], n_given_val)
 
+    typed_classes = None
+    if task == CLASSIFICATION:
+        class_names, typed_classes = describe_classes(labels, y, conventions)
+        cleaner = replace(cleaner, class_names=class_names)
     y = y.to_numpy(str) if y.dtype == "str" else y.to_numpy()
     name, X = Path(source.path).name, X.reset_index(drop=True)
-    dataset = Dataset(name, task, X, y, target, cleaner, None, n_given_val, (), tuple(names))
+    dataset = Dataset(name, task, X, y, target, cleaner, None, n_given_val, (), typed_classes)
     dataset = _keep_copies_together(dataset, notes)
     return replace(dataset, notes=(*_summary(dataset), *notes, *_warnings(dataset)))
 
@@ -85,12 +111,19 @@ def _read_dataset(source: TableFile) -> Dataset:
 def _choose_features(
     source: TableFile,
     cells: pd.DataFrame,
-    target: str,
+    blank: TableCleaner,
     dropped: dict[str, str],
-    conventions: tuple[str, bool | None],
     notes: list[str],
 ) -> tuple[TableCleaner, pd.DataFrame]:
-    typed = with_plain_numbers(cells.drop(columns=[target, *dropped]), conventions[0])
+    """`blank` knows how the table is written, and gets its columns here."""
+    target, conventions = blank.target, blank.conventions
+    asked = {choose_column("dataset.categorical", name, list(cells)) for name in source.categorical}
+    if target in asked:
+        raise InputError("dataset.categorical names the target. Set dataset.task=classification.")
+    inputs = cells.drop(columns=[target, *dropped])
+    codes = [n for n in inputs if n in asked or (inputs[n].dtype == "str" and is_code(inputs[n]))]
+    inputs = inputs.astype(dict.fromkeys(codes, "category")) if codes else inputs
+    typed = with_plain_numbers(inputs, conventions.decimal)
     kinds = {name: kind_of(column) for name, column in typed.items()}
     units = {n: unit for n in kinds if kinds[n] == NUMBER and (unit := unit_of(typed[n]))}
 
@@ -98,18 +131,24 @@ def _choose_features(
         numbers, dates, categories = (
             [n for n in names if kinds[n] == kind] for kind in (NUMBER, DATE, CATEGORY)
         )
-        return TableCleaner(numbers, dates, categories, *conventions, units)
+        return replace(blank, numbers=numbers, dates=dates, categories=categories, units=units)
 
-    X = cleaner_of(kinds).convert(typed, *conventions)
+    X = cleaner_of(kinds).convert(typed, conventions)
     for name in filter(lambda name: audit.is_tick_box(X[name]), kinds):
         kinds[name] = CATEGORY
-        X[name] = cleaner_of([name]).convert(cells, *conventions)[name]
-    kept = {choose_column("dataset.keep", name, list(cells)) for name in source.keep}
+        X[name] = cleaner_of([name]).convert(cells, conventions)[name]
+    kept = asked | {choose_column("dataset.keep", name, list(cells)) for name in source.keep}
     for name in kinds:
-        reason = audit.reason_to_drop(X[name], kinds[name] == DATE)
+        is_unnamed = blank.has_header and name == "column_0" and "column_1" not in cells
+        reason = audit.reason_to_drop(X[name], kinds[name] == DATE, is_unnamed)
         is_the_x_axis = reason == audit.IDENTIFIER and len(kinds) == 1
         if reason and name not in kept and not is_the_x_axis:
             dropped[name] = reason
+    notations = {  # $100 beside €100 only seems constant
+        name: comparing.usual_notation(typed[name], X[name], conventions.short_times)
+        for name in kinds
+        if kinds[name] == NUMBER and dropped.get(name) in (None, "constant")
+    }
     if dropped:
         notes.append(f"Left out: {listing([f'{name} ({why})' for name, why in dropped.items()])}.")
     cleaner = cleaner_of([name for name in kinds if name not in dropped])
@@ -120,7 +159,9 @@ def _choose_features(
         )
     X = X[cleaner.columns]
     notes += odd_cells(cells, X)
-    return cleaner, X
+    if any(as_text(cells[name].iloc[:1000]).str.match(SHORT_DATE).any() for name in cleaner.dates):
+        cleaner = replace(cleaner, year_first=bool(conventions.year_first))  # settled from now on
+    return replace(cleaner, notations=notations), X
 
 
 def _keep_copies_together(dataset: Dataset, notes: list[str]) -> Dataset:

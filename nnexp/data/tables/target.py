@@ -4,28 +4,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype
+from numpy.typing import NDArray
+from pandas.api.types import is_bool_dtype, is_float_dtype
 
 from nnexp.checks import InputError
 from nnexp.data.settings import CLASSIFICATION, REGRESSION
-from nnexp.data.tables import values
+from nnexp.data.tables import comparing, values
 from nnexp.data.tables.columns import DATE, NUMBER, kind_of, unit_of
 
 MOST_NUMBERED_CLASSES = 20  # more distinct whole numbers than this are a quantity
 MOST_CLASSES = 1000
 
 
-def read_target(column: pd.Series, task: str, decimal: str) -> tuple[str, pd.Series]:
+def read_target(
+    column: pd.Series, task: str, conventions: values.Conventions, na_is_class: bool | str
+) -> tuple[str, pd.Series]:
     """The task, and the targets of the rows that have one."""
     text, kind = values.as_text(column), kind_of(column)
     if kind == DATE and task != CLASSIFICATION:
         raise InputError(f"The target {column.name} holds dates. Choose another dataset.target.")
     if kind != NUMBER and task == REGRESSION:
         raise InputError(f"dataset.task=regression needs numbers, and {column.name} holds text.")
-    if kind != NUMBER:
-        return CLASSIFICATION, _labels(text)
+    if kind != NUMBER or (na_is_class is True and task != REGRESSION):
+        if na_is_class == "auto":
+            _check_na_is_a_gap(text)
+        return CLASSIFICATION, _labels(text, na_is_class is True)
 
-    numbers = values.to_numbers(column, decimal, unit_of(column)).dropna()
+    numbers = values.to_numbers(column, conventions, unit_of(column)).dropna()
     is_whole = bool(((numbers % 1 == 0) & (numbers.abs() < 2**53)).all())
     if task == "auto":
         # Classes are numbered closely. Twenty round prices are still prices.
@@ -33,6 +38,7 @@ def read_target(column: pd.Series, task: str, decimal: str) -> tuple[str, pd.Ser
         most = min(MOST_NUMBERED_CLASSES if are_close else 5, len(numbers) / 3) if is_whole else 2
         task = CLASSIFICATION if numbers.nunique() <= max(most, 2) else REGRESSION
     if task == REGRESSION:
+        comparing.usual_notation(column[numbers.index], numbers, conventions.short_times)
         return task, numbers
     # Labels such as 007, true or 10% come back as they were written, and a word is a class too.
     is_plain = text.str.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]0*)?|.*\d[eE][-+]?\d+") | values.is_gap(
@@ -43,9 +49,49 @@ def read_target(column: pd.Series, task: str, decimal: str) -> tuple[str, pd.Ser
     return task, _labels(text)
 
 
-def _labels(text: pd.Series) -> pd.Series:
+def describe_classes(
+    column: pd.Series, y: pd.Series, conventions: values.Conventions
+) -> tuple[list[str], NDArray[Any] | None]:
+    """The sorted classes as they were written; and their values, if floats or true and false."""
+    written = column[y.index]
+    written = written.astype("str") if is_float_dtype(written) else values.as_text(written)
+    counts = pd.DataFrame({"label": y, "name": written}).value_counts().reset_index()
+    names = counts.drop_duplicates("label").sort_values("label")["name"]
+    if y.dtype == "str":
+        names = pd.Series(sorted(y.unique()), dtype="str")
+    typed = None
+    if names.str.lower().isin(["true", "false"]).all():
+        typed = (names.str.lower() == "true").to_numpy(bool)
+    elif (
+        names.str.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?").all() and names.str.contains("[.,]").any()
+    ):
+        decimal = "comma" if names.str.contains(",").any() else "point"
+        is_whole = y.dtype.kind == "i"
+        numbers = (
+            np.unique(y)
+            if is_whole
+            else values.to_numbers(names, conventions._replace(decimal=decimal))
+        )
+        typed = np.asarray(numbers, float)
+    # As numbers, 1.1 and 1.10 would be one class.
+    return names.tolist(), typed if typed is not None and len(set(typed)) == len(names) else None
+
+
+def _check_na_is_a_gap(text: pd.Series) -> None:
+    """Beside codes such as EU and APAC, it is as likely to be one of them."""
+    if not (text == "NA").any():
+        return
+    others = pd.Series(text[~values.is_missing(text)].unique(), dtype="str")
+    if others.str.fullmatch("[A-Z]{2,5}").all() and not others.isin(["YES", "TRUE"]).any():
+        raise InputError(
+            f"In the target {text.name}, NA could be a class or a missing value. "
+            "Set dataset.na_is_class=true or dataset.na_is_class=false."
+        )
+
+
+def _labels(text: pd.Series, na_is_class: bool = False) -> pd.Series:
     """Each class in the spelling that it has most often."""
-    text = text[~values.is_missing(text)]
+    text = text[~values.is_missing(text) | (na_is_class & (text == "NA"))]
     usual: dict[str, str] = {}
     spelling = {
         label: usual.setdefault(values.label_key(label), label)

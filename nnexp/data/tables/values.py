@@ -1,23 +1,25 @@
-"""What a cell's text means: nothing, a number, a date or a label."""
+"""What a cell's text means: nothing, a number or a label."""
 
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from nnexp.checks import InputError
 
 MISSING = r"|\?|na|n/a|nan|nat|null|<na>|\\n|#n/a|#(div/0|value|ref|num|null)!|#name\?"
 # Among labels these may be labels. Among numbers and dates they can only be gaps.
 NO_NUMBER = r"[-–—.]+|none|missing|unknown|n\.a\.|[-+]?inf(inity)?"
+
+MISSING_CATEGORY = "(missing)"
 
 LARGEST = 1e30  # beyond this a number is a placeholder, and would overflow float32
 PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -27,19 +29,26 @@ NUMBER = {
 }
 CURRENCY = r"([A-Z]{1,2})?\$|[€£¥₹₩₽₺₪฿]|\b(USD|EUR|GBP|CHF|INR)\b"
 TIME = r"\d{1,3}:[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?"
+SHORT_TIME = r"\d{1,3}:[0-5]\d"  # hours and minutes, or minutes and seconds
 # Besides "point" and "comma", and "" where only a comma is in doubt, a file's decimal mark can be:
 EITHER = "either"  # with semicolons, 1.234 is in doubt too
 TYPED = "typed"  # the file holds numbers, not their spelling
 UNIT = r"^([-+]?[\d.,]*\d) ?([^\d\s.,:/+-][^\d\s]{0,7}[23]?)$"
 
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DAY = r"\d{1,2}(st|nd|rd|th)?"
-YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
-DATE = (
-    rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|{YEAR_LAST}"
-    rf"|{DAY}\.?[-/ ]?{MONTH},?[-/ ]?\d{{2,4}}|{MONTH}[- ]({DAY},? )?\d{{4}}|{MONTH}-\d\d"
-    r"|(0?[1-9]|1[0-2])/(19|20)\d\d)(,?[ t]\d{1,2}:\d\d.*)?"
-)
+
+class Conventions(NamedTuple):
+    """What settles a cell that can be read in two ways. None is for "ask the user"."""
+
+    decimal: str = ""
+    day_first: bool | None = None
+    year_first: bool | None = False
+    last_year: int | str | None = None  # or "auto"; None leaves the century to pandas
+    short_times: str = "auto"
+
+
+def first_of(text: pd.Series) -> str:
+    """A cell and its place, for a message."""
+    return f"{text.iloc[0][:40]} (line {text.index[0]})"
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -99,7 +108,7 @@ def _bounded(numbers: NDArray[np.float64], like: pd.Series) -> pd.Series:
     return pd.Series(np.where(abs(numbers) < LARGEST, numbers, np.nan), like.index, name=like.name)
 
 
-def _bare(text: pd.Series) -> pd.Series:
+def _bare(text: pd.Series, short_times: str = "hours") -> pd.Series:
     """Without what people put around and inside a number. Times become hours, and 5% is 5e-2."""
     if is_plain(text):
         return text
@@ -109,7 +118,10 @@ def _bare(text: pd.Series) -> pd.Series:
     text = text.str.replace(rf" ?({CURRENCY}) ?|^'", "", regex=True)
     text = text.str.replace(r"(\d) ?%$", r"\1e-2", regex=True)
     if (is_time := _matches(text, TIME)).any():
-        text = text.mask(is_time, each_distinct(text[is_time], lambda times: times.map(_hours)))
+        times = text[is_time]
+        if short_times == "minutes":
+            times = times.str.replace(f"^({SHORT_TIME})$", r"0:\1", regex=True)
+        text = text.mask(is_time, each_distinct(times, lambda distinct: distinct.map(_hours)))
     is_spaced = _matches(text, r"[-+]?\d{1,3}([ '’_]\d{3})+([.,]\d*)?")
     return text.mask(is_spaced, text.str.replace(r"[ '’_]", "", regex=True))
 
@@ -125,8 +137,15 @@ def looks_like_number(text: pd.Series) -> pd.Series:
     return _matches(_bare(text), "|".join(NUMBER.values()))
 
 
-def looks_like_date(text: pd.Series) -> pd.Series:
-    return _matches(text, DATE)
+def is_code(text: pd.Series) -> bool:
+    """Whether there are only digits and gaps, and a leading zero somewhere, as in postcodes."""
+
+    def are_digits(cells: pd.Series) -> bool:
+        return bool(is_gap(cells[~cells.str.isdecimal()]).all())
+
+    if not are_digits(text.iloc[:100]):
+        return False
+    return bool((text[text.str.startswith("0")].str.len() > 1).any()) and are_digits(text)
 
 
 def unit_of(text: pd.Series) -> str:
@@ -147,14 +166,15 @@ def decimal_votes(text: pd.Series) -> tuple[int, int]:
     return int((point & ~comma).sum()), int((comma & ~point).sum())
 
 
-def to_numbers(column: pd.Series, decimal: str, unit: str = "") -> pd.Series:
-    """Floats, with NaN for the rest. `decimal` settles 1,234 where the column itself does not."""
+def to_numbers(column: pd.Series, conventions: Conventions, unit: str = "") -> pd.Series:
+    """Floats, with NaN for the rest. The column itself settles 1,234 where it can."""
     if is_numeric_dtype(column) or is_bool_dtype(column):
         return _bounded(column.to_numpy(np.float64, na_value=np.nan), column)
-    text = as_text(column)
+    text, decimal = as_text(column), conventions.decimal
     if (numbers := plain_numbers(text, decimal)) is not None:
         return numbers
-    cells, _ = _plain_cells(_to_plain(_bare(without_unit(text, unit)), decimal))
+    bare = _bare(without_unit(text, unit), conventions.short_times)
+    cells, _ = _plain_cells(_to_plain(bare, decimal))
     return _parsed(cells, column)
 
 
@@ -166,7 +186,7 @@ def _to_plain(text: pd.Series, decimal: str) -> pd.Series:
     unsure = text[point & comma & text.str.contains("[.,]" if decimal == EITHER else ",")]
     if decimal in ("", EITHER) and unsure.size:
         raise InputError(
-            f"In column {text.name}, {unsure.iloc[0]} (line {unsure.index[0]}) could have a "
+            f"In column {text.name}, {first_of(unsure)} could have a "
             "decimal mark or a thousands mark. Set dataset.decimal=comma, or =point."
         )
     by_comma = comma if decimal == "comma" else comma & ~point
@@ -176,55 +196,12 @@ def _to_plain(text: pd.Series, decimal: str) -> pd.Series:
     return plain.mask(words == "true", "1").mask(words == "false", "0")
 
 
-def day_first_votes(text: pd.Series) -> tuple[int, int]:
-    """How many dates make sense only with the day first, and how many only with the month first."""
-    if not (is_year_last := text.str.match(YEAR_LAST + r"\b")).any():
-        return 0, 0
-    dates = text[is_year_last]
-    first, second = (
-        dates.str.replace(rf"^{YEAR_LAST}.*", group, regex=True).astype(int)
-        for group in (r"\1", r"\2")
-    )
-    is_dotted = dates.str.match(r"\d+\.") & (second <= 12)  # no country writes month.day.year
-    return int(((first > 12) | is_dotted).sum()), int((second > 12).sum())
-
-
-def to_days(column: pd.Series, day_first: bool | None) -> pd.Series:
-    """Days since 1970, with NaN for what is not a date."""
-    if is_datetime64_any_dtype(column):
-        moments = pd.to_datetime(column, utc=True).dt.as_unit("us")
-        return (moments - pd.Timestamp(0, tz="UTC").as_unit("us")) / pd.Timedelta(days=1)
-    text = as_text(column)
-    days, months = day_first_votes(text)
-    is_year_last = text.str.match(YEAR_LAST + r"\b")
-    if (days and months) or (is_year_last.any() and not (days or months) and day_first is None):
-        example = text[is_year_last]
-        raise InputError(
-            f"Column {text.name} has dates with the day first and with the month first. Mend them."
-            if days
-            else f"In column {text.name}, {example.iloc[0]} (line {example.index[0]}) could have "
-            "the day or the month first. Set dataset.day_first=true or dataset.day_first=false."
-        )
-    if days or (day_first and not months):
-        text = text.str.replace(rf"^{YEAR_LAST}\b", r"\2/\1/\3", regex=True)
-    return to_days(each_distinct(text, _parse_dates), day_first)
-
-
-def _parse_dates(text: pd.Series) -> pd.Series:
-    text = text.where(looks_like_date(text))
-    text = text.str.replace(r"^([A-Za-z]+-\d\d)$", r"01-\1", regex=True)  # Excel's May-22
-    with warnings.catch_warnings(action="ignore"):  # about the formats that it tries
-        moments = pd.to_datetime(text, errors="coerce", utc=True).dt.as_unit("us")
-        others = text[moments.isna()]  # not in the first date's format, and much slower
-        return moments.fillna(pd.to_datetime(others, errors="coerce", utc=True, format="mixed"))
-
-
 def label_key(label: str) -> str:
     """What stays of a label whatever its spelling. Case counts in codes such as `Aa`."""
     key = " ".join(unicodedata.normalize("NFKC", label).replace("\0", "").split())
     key = re.sub(r"^(-?\d+)\.0$", r"\1", key)
-    is_code = len(key) <= 2 and key.casefold() != "no"
-    return key if is_code else key.casefold().removesuffix(".")
+    is_short = len(key) <= 2 and key.casefold() != "no"
+    return key if is_short else key.casefold().removesuffix(".")
 
 
 def case_twins(labels: list[str]) -> list[str]:
