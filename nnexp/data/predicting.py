@@ -60,22 +60,18 @@ def predict_file(
 
 
 def _holds_nothing(rows: NewRows, cleaner: TableCleaner) -> pd.Series:
-    """Empty rows, and those with only words where numbers belong: units, or the header again."""
-    has_value, is_written = (pd.Series(False, rows.X.index) for _ in range(2))
-    for name in (*cleaner.numbers, *cleaner.dates):
-        has_value |= rows.X[name].notna()
-    if has_value.all():
-        return ~has_value
-    is_word, is_header = is_written.copy(), ~is_written
-    for name, column in rows.cells.items():
-        text = values.as_text(column)
-        is_written |= text != ""
-        is_header &= text == name
-        if name in cleaner.categories:
-            has_value |= rows.X[name].isin((cleaner.seen or {}).get(name, ())) & (text != "")
-        else:
-            is_word |= ~values.is_gap(text)
-    return ~has_value & (is_word | is_header | ~is_written)
+    """Rows of gaps, the header again, and units: words for numbers, beside no known category."""
+    is_blank = rows.X[[*cleaner.numbers, *cleaner.dates]].isna().all(axis=1)
+    if not is_blank.any():
+        return is_blank
+    X, text = rows.X[is_blank], rows.cells[is_blank].apply(values.as_text)
+    has_word = ~text.drop(columns=cleaner.categories).apply(values.is_gap).all(axis=1)
+    has_value = pd.Series(False, X.index)
+    for name in cleaner.categories:
+        is_known = X[name].isin(cleaner.seen[name]) if cleaner.seen else True
+        has_value |= (X[name] != values.MISSING_CATEGORY) & (is_known | ~has_word)
+    is_header = (text == cleaner.columns).all(axis=1)
+    return (is_header | ~has_value).reindex(rows.X.index, fill_value=False)
 
 
 def _predictions(network: Any, X: Any, cleaner: TableCleaner) -> pd.DataFrame:

@@ -165,6 +165,14 @@ def test_an_archive_of_several_files_names_them(load):
         load(zipped({"a.csv": table(), "b.csv": table()}), "t.zip")
 
 
+def test_validation_rows_may_bring_new_categories_but_no_other_notation(load, tmp_path):
+    (path := tmp_path / "val.csv").write_text(table(["c", "d"]))
+    assert load(table(), val_path=str(path)).n_given_val == 60
+    path.write_text(table([50, 40]))
+    with pytest.raises(InputError, match=r"val\.csv: Column c should hold percentages"):
+        load(table(["50%", "40%"]), val_path=str(path))
+
+
 def test_a_frame_from_no_file_gives_the_same_data_set(load):
     frame = pd.read_csv(io.StringIO(table())).set_axis(range(100, 40, -1))
     before = frame.copy()

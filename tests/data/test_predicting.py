@@ -88,9 +88,8 @@ def test_the_same_rows_in_other_spellings_get_the_same_answers(risk, predict, te
 
 def test_the_decimal_mark_is_remembered_until_the_file_or_a_key_says_otherwise(tmp_path, predict):
     kg = np.random.default_rng(0).integers(1000, 9999, 100)
-    table = pd.DataFrame(
-        {"kg": kg / 1000, "z": ["u", "v"] * 50, "y": np.where(kg > 5000, "H", "L")}
-    )
+    table = pd.DataFrame({"kg": kg / 1000, "z": ["u", "v"] * 50})
+    table["y"] = np.where(kg > 5000, "H", "L")
     model = train(tmp_path, table, "dataset.decimal=comma", float_format="%.3f")
     new = "kg,z\n1.200,u\n8.900,u\n"
     assert predict(model, new)[0].y.tolist() == ["L", "H"]
@@ -132,6 +131,7 @@ def test_a_few_unseen_categories_are_counted(risk, predict):
     ("line", "has_answer"),
     [
         (",,,,", False),
+        (",-,,NA,", False),
         (",years,,%,", False),
         ("name," + HEADER.strip(), False),
         ("Total,40,yes,50%,Уфа", True),
@@ -146,10 +146,21 @@ def test_every_row_gets_one_row(risk, predict, line, has_answer, at):
     assert answers == expected
 
 
+def test_a_last_line_that_is_cut_short_is_named(risk, predict):
+    with pytest.raises(InputError, match="line 4 has 1 cells"):
+        predict(risk, HEADER + ROWS + "41")
+
+
 def test_an_empty_line_is_a_row_in_a_file_of_one_column(tmp_path, predict):
     model = train(tmp_path, RISK[["rate", "risk"]])
     answers = predict(model, "rate\n5%\n\n95%\n\n")[0].risk
     assert answers.fillna("").tolist() == ["low", "", "high"]
+
+
+def test_a_model_of_categories_alone_answers_for_an_unseen_one(tmp_path, predict):
+    model = train(tmp_path, RISK[["town", "risk"]])
+    answers = predict(model, "\n".join(["town", "Уфа", "Уфа", "NA", "Oslo", "town"]))[0].risk
+    assert answers.notna().tolist() == [True, True, False, True, False]
 
 
 def test_codes_that_lost_their_leading_zero_are_recognised(tmp_path):
@@ -163,7 +174,7 @@ def test_codes_that_lost_their_leading_zero_are_recognised(tmp_path):
         (["TRUE", "FALSE"], [True, False]),
         (["10", "2"], [10, 2]),
         (["10.0", "2.0"], [10.0, 2.0]),
-        (["10.5", "2.50", "-1"], [10.5, 2.5, -1.0]),
+        (["10.5", "2.50", "-1.5"], [10.5, 2.5, -1.5]),
         (["1.1", "1.10"], ["1.1", "1.10"]),
         (["007", "010"], ["007", "010"]),
     ],
@@ -171,7 +182,7 @@ def test_codes_that_lost_their_leading_zero_are_recognised(tmp_path):
 def test_labels_come_back_typed_or_as_written(tmp_path, predict, written, values):
     x = np.arange(len(written)) + 0.5
     table = pd.DataFrame({"x": np.tile(x, 30), "y": written * 30})
-    weights = "class_weight={10.5:2}" * ("10.5" in written)
+    weights = "class_weight={10:2}" * ("10.0" in written)
     model = train(tmp_path, table, f"dataset.task=classification {weights}")
     assert repr(model.predict(table[: len(x)]).tolist()) == repr(values)
     assert model.classes_.tolist() == sorted(values)
@@ -210,5 +221,6 @@ def test_test_rows_leave_nothing_in_the_first_step(tmp_path, monkeypatch):
     dataset = trials_of(command)[0].dataset
     X = dataset.X.astype({"town": "str"})
     X.loc[rows_for_test(dataset, 0), ["age", "town"]] = 999, "oslo"
-    monkeypatch.setattr("nnexp.study.trial._load_file", lambda _, new=replace(dataset, X=X): new)
+    poisoned = replace(dataset, X=X)
+    monkeypatch.setattr("nnexp.study.trial._load_file", lambda _: poisoned)
     assert stored_winner(command)["clean"].get_params() == clean.get_params()

@@ -57,7 +57,9 @@ def find_table(
     width = int(widths.mode().max())
     # A title or a footer has the table's width only if a spreadsheet padded it.
     is_remark = (widths != width) & grid[0].str.startswith("#")
-    is_alone = ((widths < width) & (count_filled(grid) == 1)).to_numpy()
+    is_alone = ((widths < width) & (count_filled(grid) == 1)).to_numpy(copy=True)
+    if expected.every_row:  # a last line that was cut short is no footer
+        is_alone[-1] &= not looks_like_number(grid[0].iloc[-1:]).any()
     is_remark |= (
         np.logical_and.accumulate(is_alone) | np.logical_and.accumulate(is_alone[::-1])[::-1]
     )

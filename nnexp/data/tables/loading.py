@@ -81,7 +81,10 @@ def to_dataset(table: Table, source: TableFile) -> Dataset:
         trained = cleaner.trained_on(X)
         more = read_like(Path(source.val_path), source.format, trained, with_target=True)
         try:
-            remarks = more.notes + trained.compare(more.cells, more.X, more.conventions)
+            # Rows from other places or people may well have only new categories.
+            remarks = more.notes + replace(trained, seen={}).compare(
+                more.cells, more.X, more.conventions
+            )
         except InputError as error:
             raise InputError(f"{source.val_path}: {error}") from error
         X = pd.concat([X, more.X]).astype(dict.fromkeys(cleaner.categories, "category"))

@@ -53,12 +53,11 @@ def describe_classes(
     column: pd.Series, y: pd.Series, conventions: values.Conventions
 ) -> tuple[list[str], NDArray[Any] | None]:
     """The sorted classes as they were written; and their values, if floats or true and false."""
-    written = column[y.index]
-    written = written.astype("str") if is_float_dtype(written) else values.as_text(written)
-    counts = pd.DataFrame({"label": y, "name": written}).value_counts().reset_index()
-    names = counts.drop_duplicates("label").sort_values("label")["name"]
     if y.dtype == "str":
         names = pd.Series(sorted(y.unique()), dtype="str")
+    else:
+        first = column[y.drop_duplicates().sort_values().index]
+        names = first.astype("str") if is_float_dtype(first) else values.as_text(first)
     typed = None
     if names.str.lower().isin(["true", "false"]).all():
         typed = (names.str.lower() == "true").to_numpy(bool)
