@@ -14,7 +14,8 @@ from nnexp.checks import InputError
 from nnexp.tracking.location import redact
 
 PATH_KEYS = ("dataset.path", "dataset.val_path")
-COLUMN_KEYS = ("dataset.target", "dataset.drop", "dataset.keep", "dataset.sheet")
+LIST_KEYS = ("dataset.drop", "dataset.keep", "dataset.categorical")
+COLUMN_KEYS = ("dataset.target", "dataset.sheet", *LIST_KEYS)
 TEXT_KEYS = (
     "tracking.uri",
     "tracking.experiment",
@@ -23,6 +24,7 @@ TEXT_KEYS = (
     "dataset.separator",
 )
 HIDDEN_URI = "NNEXP_TRACKING_URI_"
+EXPERIMENT_FILE = "from_file"  # Hydra's name for an experiment that is given by its path
 
 
 class Parser(argparse.ArgumentParser):
@@ -51,7 +53,10 @@ class Arguments:
 
 def parse(typed: list[str]) -> Arguments:
     parser = Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("-m", "--multirun", action="store_true")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("-m", "--multirun", action="store_true")
+    mode.add_argument("-r", "--run", action="store_true")
+    mode.add_argument("-sc", "--shell-completion", action="store_true")
     parser.add_argument("-cn", "--config-name", default="config")
     parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", type=Path)
     parser.add_argument("-c", "--cfg")
@@ -68,6 +73,10 @@ def parse(typed: list[str]) -> Arguments:
         if (value := getattr(given, name))
     ]
     flags += ["--resolve"] * given.resolve + ["--hydra-help"] * given.hydra_help
+    if given.shell_completion:
+        if not re.fullmatch("(install|uninstall|query)=(bash|zsh|fish)", " ".join(given.words)):
+            raise InputError("-sc takes install=SHELL or uninstall=SHELL, for bash, zsh or fish.")
+        flags = ["--shell-completion"]
     overrides, experiment_file = {}, None
     for word in given.words:
         key, equals, value = word.partition("=")
@@ -78,7 +87,7 @@ def parse(typed: list[str]) -> Arguments:
         if key.lstrip("+") == "experiment":
             key = "experiment"
             if value.endswith((".yaml", ".yml")):
-                experiment_file, value = Path(value).expanduser(), "from_file"
+                experiment_file, value = Path(value).expanduser(), EXPERIMENT_FILE
         overrides[key] = key + equals + _for_hydra(key.lstrip("+"), value, given.multirun)
     if "dataset.path" in overrides and not overrides.keys() & {"dataset", "experiment"}:
         overrides["dataset"] = "dataset=file"
@@ -93,8 +102,23 @@ def parse(typed: list[str]) -> Arguments:
     )
 
 
+def for_completion(line: str) -> tuple[Arguments, str]:
+    """A half-typed command, and a line that Hydra can complete in its place.
+
+    Of the finished words only the chosen data set and experiment affect which keys exist.
+    """
+    finished, _, last = line.rpartition(" ")
+    try:
+        arguments = parse(shlex.split(finished)[1:])
+    except ValueError:  # an open quote, a flag without its value, or another command
+        arguments, last = parse([]), "-"
+    groups = [word for word in arguments.overrides if re.match("(dataset|experiment)=", word)]
+    words = [word.partition(",")[0] for word in groups if "(" not in word]
+    return arguments, "" if last.startswith("-") else " ".join(["nnexp", *words, last])
+
+
 def _for_hydra(key: str, value: str, is_multirun: bool) -> str:
-    """Paths and names are the user's own text, in which Hydra's grammar has no say."""
+    """Quote paths and names, so that Hydra does not read them as its own grammar."""
     if key == "tracking.uri" and redact(value) != value:
         return hide(value.strip("'\""))
     is_text = key in (*PATH_KEYS, *COLUMN_KEYS, *TEXT_KEYS)
@@ -105,7 +129,7 @@ def _for_hydra(key: str, value: str, is_multirun: bool) -> str:
         return quoted(value)
     if "${" in value:
         return QuotedString(value, Quote.single).with_quotes()
-    if key in ("dataset.drop", "dataset.keep") and (value.startswith("[") or not is_multirun):
+    if key in LIST_KEYS and (value.startswith("[") or not is_multirun):
         lists = re.findall(r"\[(.*?)\](?=,\[|$)", value) or [value]
         return ",".join(f"[{_each(key, names)}]" for names in lists)
     return _each(key, value) if is_multirun and key not in TEXT_KEYS else _one(key, value)
@@ -127,9 +151,14 @@ def quoted(text: str) -> str:
 
 def hide(uri: str) -> str:
     """Keep an address with credentials in the environment, and so out of the files Hydra writes."""
-    name = f"{HIDDEN_URI}{len(hidden_names())}"
-    os.environ[name] = uri
-    return f"${{oc.env:{name}}}"
+
+    def in_environment(text: str) -> str:
+        name = f"{HIDDEN_URI}{len(hidden_names())}"
+        os.environ[name] = text
+        return f"${{oc.env:{name}}}"
+
+    parts = re.split(r"(\$\{[^{}]*\})", uri)  # interpolations stay, for Hydra to resolve
+    return "".join(part if part[:2] in ("${", "") else in_environment(part) for part in parts)
 
 
 def hidden_names() -> list[str]:

@@ -38,5 +38,6 @@ def help_text() -> str:
             "# With dataset=file",
             *(f"dataset.{line}" for line in file_keys),
             "\nHydra's own flags work too; see --hydra-help.",
+            'To complete keys after `nnexp` with Tab: eval "$(nnexp -sc install=bash)"',
         ]
     )

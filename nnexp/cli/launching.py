@@ -3,10 +3,12 @@
 Each job records its own run, wherever it executes. The sweep is then read back from the store.
 """
 
+import io
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
@@ -16,7 +18,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from nnexp.cli import configs, interruption
-from nnexp.cli.arguments import Arguments, hidden_names, quoted
+from nnexp.cli.arguments import Arguments, for_completion, quoted
 from nnexp.cli.planning import Plan, job_of
 from nnexp.tracking.clerk import Clerk
 from nnexp.tracking.location import Location, StoreError, redact
@@ -117,10 +119,20 @@ def abandon(recorder: "Recorder", clerk: Clerk) -> None:
 
 
 def ask_hydra(arguments: Arguments) -> int:
-    """Answer `--cfg`, `--info` or `--hydra-help`."""
-    configs.register(arguments)
-    os.environ |= {name: redact(os.environ[name]) for name in hidden_names()}  # for `--resolve`
-    _run_hydra(lambda _config: None, arguments, arguments.hydra_flags, explains_errors=True)
+    """Answer `--cfg`, `--info`, `--hydra-help` or `--shell-completion`."""
+    described = arguments
+    if "--shell-completion" in arguments.hydra_flags and "query=" in arguments.overrides[0]:
+        described, os.environ["COMP_LINE"] = for_completion(os.environ.get("COMP_LINE", ""))
+        if not os.environ["COMP_LINE"]:
+            return 0
+        arguments = replace(arguments, config_name=described.config_name)
+    configs.register(described)
+    answer = io.StringIO()
+    try:
+        with redirect_stdout(answer):
+            _run_hydra(lambda _config: None, arguments, arguments.hydra_flags, explains_errors=True)
+    finally:  # Hydra exits after its help
+        print(*map(redact, answer.getvalue().splitlines()), sep="\n")  # `--resolve` shows addresses
     return 0
 
 
@@ -135,6 +147,7 @@ def _run_hydra(
         "nnexp",
         *["--multirun"] * arguments.is_multirun,
         "hydra.job.name=nnexp",
+        *["hydra.job.id=0", "hydra.job.num=0"] * (not arguments.is_multirun),
         *arguments.overrides,
         *more,
     ]

@@ -1,4 +1,4 @@
-"""Hydra's errors, retold in a line or two that name the key and the choices."""
+"""Hydra's errors, shortened to a line or two that name the key and the choices."""
 
 import re
 

@@ -38,7 +38,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    jobs: list[Job]  # for a sweeper that samples, only the corners of its space
+    jobs: list[Job]  # for a sweeper that samples, each key's choices or limits, one key at a time
     base: DictConfig  # the first job's, with Hydra's own settings
     location: Location
     is_multirun: bool
@@ -61,17 +61,23 @@ def make_plan(arguments: Arguments) -> Plan:
         choices = [list(_choices(each)) for each in overrides]
         rows = product(*choices) if is_grid else _one_at_a_time(choices)
         jobs = [composer.job(list(row), keys, number) for number, row in enumerate(rows)]
+        base = composer.compose([lines[0] for lines in choices]) if listed else base
+        composer.make_current(base)
+        _check_run_keys(jobs)
 
     require(isinstance(base.tracking, DictConfig), "tracking", base.tracking, "uri and experiment")
     check_whole("n_jobs", base.n_jobs, 1, optional=True)
     for key in ("resume", "dry_run"):
         check_flag(key, base[key])
+    is_local = base.hydra.launcher._target_.endswith("BasicLauncher")
+    if is_multirun and not is_local and "${hydra:job.id}" in str(_without_hydra(base)):
+        raise InputError(
+            "This launcher chooses ${hydra:job.id} only when a job starts, and nnexp checks every "
+            "job before that. Use ${hydra:job.num}."
+        )
     needs_hydra = bool(base.hydra.callbacks) or (
         is_multirun
-        and (
-            not (is_grid and base.hydra.launcher._target_.endswith("BasicLauncher"))
-            or any(map(HYDRA_MACHINERY.match, arguments.overrides))
-        )
+        and (not (is_grid and is_local) or any(map(HYDRA_MACHINERY.match, arguments.overrides)))
     )
     location = Location.of(base.tracking.uri, base.tracking.experiment)
     return Plan(jobs, base, location, is_multirun, is_grid, needs_hydra)
@@ -86,6 +92,9 @@ def job_of(config: DictConfig, keys: list[str], groups: Any) -> Job:
     """`groups` are the config groups' chosen options."""
     own = _without_hydra(config) if "hydra" in config else config
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    for key, value in values.items():  # `${hydra:job.id}` and `${oc.env:...}` always give text
+        if isinstance(value, str) and value.isdecimal() and OmegaConf.is_interpolation(own, key):
+            values[key] = int(value)
     if isinstance(tracking := values.get("tracking"), dict) and tracking.get("uri"):
         tracking["uri"] = redact(str(tracking["uri"]))
 
@@ -112,16 +121,28 @@ class _Composer:
         self._groups = set(self._loader.list_groups(""))
         self._parsed = cache(self._parser.parse_override)
         self._composed = cache(lambda overrides: self.compose(list(overrides)))
+        self._resolved = OmegaConf.create()  # its cache gives every job the same `${now:...}`
 
     def parse(self, overrides: list[str]) -> list[Override]:
         return self._parser.parse_overrides(overrides)
 
-    def compose(self, overrides: list[str]) -> DictConfig:
-        config = hydra.compose(
-            self._config_name, list(filter(None, overrides)), return_hydra_config=True
-        )
-        HydraConfig.instance().set_config(config)
+    def compose(self, overrides: list[str], number: int = 0) -> DictConfig:
+        try:
+            config = hydra.compose(
+                self._config_name, list(filter(None, overrides)), return_hydra_config=True
+            )
+        except RecursionError:
+            raise InputError("The defaults lists of your YAML files include each other.") from None
+        except ValueError as error:  # a malformed defaults list
+            raise InputError(explain(error)) from error
+        config.hydra.job.id = config.hydra.job.num = number
+        self.make_current(config)
         return config
+
+    def make_current(self, config: DictConfig) -> None:
+        """Have `${hydra:...}` refer to `config`, and `${now:...}` be as in the jobs so far."""
+        HydraConfig.instance().set_config(config)
+        OmegaConf.copy_cache(self._resolved, config)
 
     def job(self, overrides: list[str], keys: list[str], number: int) -> Job:
         plain = {line: each for line in overrides if self._is_plain(each := self._parsed(line))}
@@ -130,10 +151,12 @@ class _Composer:
         OmegaConf.set_struct(config, True)
         changes_keys = any(line[0] in "+~" for line in overrides)
         if changes_keys or "${hydra:" in str([config, overrides]):
-            config = self.compose([*overrides, f"hydra.job.num={number}"])
+            config = _without_hydra(self.compose(overrides, number))
         else:
             for each in plain.values():
                 OmegaConf.update(config, each.key_or_group, each.value())
+        OmegaConf.copy_cache(self._resolved, config)
+        self._resolved = config
         return job_of(config, keys, dict(shared.hydra.runtime.choices))
 
     def _is_plain(self, override: Override) -> bool:
@@ -190,6 +213,25 @@ def _check_sweeps(overrides: list[Override], is_multirun: bool, is_grid: bool) -
             f"This sweep has {total:,} configurations, and the limit is {MOST_CONFIGURATIONS:,}. "
             "Sweep fewer values, or sample them as experiment=search does."
         )
+
+
+def _check_run_keys(jobs: list[Job]) -> None:
+    """An interpolation can make a key differ between jobs although it is not swept."""
+
+    def run_keys(job: Job) -> dict[str, Any]:
+        block = job.config.get("tracking")
+        inner = block if isinstance(block, dict) else {}
+        outer = {key: job.config.get(key) for key in RUN_KEYS}
+        return {f"tracking.{key}": value for key, value in inner.items()} | outer
+
+    first = run_keys(jobs[0])
+    for other in map(run_keys, jobs[1:]):
+        for key, value in first.items():
+            if other.get(key) != value:
+                raise InputError(
+                    f"{key} is {value!r} for one job and {other.get(key)!r} for another, but it "
+                    "holds for the whole sweep. Give it one value, or run a command for each."
+                )
 
 
 def _one_at_a_time(choices: list[list[str]]) -> Iterator[tuple[str, ...]]:

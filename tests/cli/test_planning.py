@@ -1,13 +1,26 @@
+import os
+import pickle
+import shutil
+import subprocess
+import sys
 from dataclasses import fields
 from pathlib import Path
 
+import hydra
 import pytest
+from command import QUICK, nnexp, runs_in
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.singleton import Singleton
+from omegaconf import OmegaConf
 from studies import trials_of
 
 from nnexp import NeuralNetworkClassifier
 from nnexp.checks import InputError
 from nnexp.cli.arguments import parse
-from nnexp.cli.planning import compose_one, job_of, make_plan
+from nnexp.cli.files import CONF
+from nnexp.cli.planning import make_plan
 from nnexp.cli.trials import trial_of
 from nnexp.study.trial import NETWORK_KEYS
 
@@ -16,6 +29,12 @@ TABLE = "prix (€),größe,y\n" + "".join(f"{n / 7},{n % 5},{n % 2}\n" for n in
 
 def trials_of_jobs(plan):
     return [trial_of(job, Path.cwd()) for job in plan.jobs]
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
 
 
 def test_config_and_estimator_have_the_same_defaults():
@@ -34,11 +53,15 @@ def test_config_and_estimator_have_the_same_defaults():
     ],
 )
 def test_quick_composition_equals_hydras(command):
-    plan = make_plan(parse(["-m", *command.split()]))
-    assert len(plan.jobs) >= 4
-    for job, trial in zip(plan.jobs, trials_of_jobs(plan), strict=True):
-        overrides = [f"{key}={text}" for key, text in trial.overrides.items()]
-        assert job_of(compose_one(parse(overrides)), [], {}).config == job.config
+    jobs = make_plan(parse(["-m", *command.split()])).jobs
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+        (rows,) = BasicSweeper.split_arguments(parser.parse_overrides(command.split()), None)
+        configs = [hydra.compose("config", row) for row in rows]
+    assert len(jobs) >= 4
+    assert [job.config for job in jobs] == [
+        OmegaConf.to_container(c, resolve=True) for c in configs
+    ]
 
 
 @pytest.mark.parametrize(
@@ -70,6 +93,16 @@ def test_multirun_flag_stands_anywhere_and_runs_are_named_for_what_varies(comman
         ("hidden=[1", r"Cannot understand hidden=\[1"),
         ("-m width=range(1,5000) epochs=range(1,5000)", "24,990,001 configurations.*20,000"),
         ("-m n_jobs=1,2", "n_jobs cannot be swept"),
+        (
+            "-m dataset=iris,wine tracking.experiment=${dataset.name}",
+            "'iris' for one .*'wine'.*one value",
+        ),
+        ("experiment=width n_jobs=${width}", "n_jobs is 1 for one job and 2 for another"),
+        ("-m seed=1,2 tracking.uri=sqlite:///${seed}.db", "tracking.uri is"),
+        ("-m --run", "not allowed with"),
+        ("-sc install=dos", "bash, zsh or fish"),
+        ("-cn nothing", "no nothing.yaml"),
+        ("experiment=nothing.yaml", "Cannot read .*nothing.yaml"),
         ("n_jobs=0", "n_jobs must be"),
         ("dataset=iris train_size=91", "between 3 and 90"),
         ("dataset=diabetes label_noise=0.1", "label_noise needs classes"),
@@ -137,9 +170,166 @@ def test_own_experiment_file(here, option):
         trials_of(f"experiment={option}")
 
 
-@pytest.mark.parametrize("defaults", ["", "defaults: [config, _self_]\n"])
-def test_own_primary_config_need_only_say_what_differs(here, defaults):
-    Path("conf").mkdir()
-    Path("conf/mine.yaml").write_text(f"{defaults}hidden: 3")
-    (trial,) = trials_of("--config-dir conf -cn mine dataset=iris")
-    assert trial.overrides == {"dataset": "iris", "hidden": "3"}
+@pytest.mark.parametrize(
+    ("option", "folder", "suffix"),
+    [("mine", "experiments", "yaml"), ("my studies/mine.yml", "my studies", "yml")],
+)
+def test_experiment_extends_a_sibling_that_extends_a_built_in_one(here, option, folder, suffix):
+    write(
+        {
+            f"{folder}/mine.{suffix}": "defaults: [override /dataset: xor, base]\nl2: 0.5",
+            f"{folder}/base.{suffix}": "defaults: [regimes, _self_]\nl2: 0.1\nepochs: 7",
+        }
+    )
+    trials = trials_of(f"'experiment={option}'")
+    assert [trial.name for trial in trials] == ["width=1", "width=4", "width=96"]
+    config = trials[0].config
+    assert (config["l2"], config["epochs"], config["activation"]) == (0.5, 7, "tanh")
+    assert config["dataset"]["name"] == "xor"
+
+
+@pytest.mark.parametrize("option", ["regimes", "experiments/regimes.yaml"])
+def test_experiment_extends_the_built_in_one_that_it_replaces(here, option):
+    write({"experiments/regimes.yaml": "defaults: [regimes]\nepochs: 7"})
+    assert [trial.config["epochs"] for trial in trials_of(f"experiment={option}")] == [7] * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("defaults: [other]", "include each other"),
+        ("defaults: [bsae]", "bsae"),
+        ("defaults: other", "must be a list"),
+        ("defaults: [{a: 1, b: 2}]", "Too many keys"),
+        ("a: [", "Cannot read .*mine.yaml"),
+    ],
+)
+def test_faulty_experiment_file_is_refused(here, text, message):
+    write({"experiments/mine.yaml": text, "experiments/other.yaml": "defaults: [mine]"})
+    with pytest.raises(InputError, match=message):
+        trials_of("experiment=mine")
+
+
+@pytest.mark.parametrize("name", ["mine", "config"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", {}),
+        ("defaults: [config, _self_]", {}),
+        ("tracking: {experiment: own}", {"tracking.experiment": "own"}),
+        ("defaults: [dataset: wine]", {"dataset": "wine"}),
+        ("defaults: [config, override dataset: wine, _self_]", {"dataset": "wine"}),
+        (
+            "defaults: [dataset: xor]\ndataset: {noise: 0.5}",
+            {"dataset": "xor", "dataset.noise": "0.5"},
+        ),
+        ("defaults: [shared]", {"dataset": "iris", "epochs": "7"}),
+        ("defaults: [shared, dataset: wine]", {"dataset": "wine", "epochs": "7"}),
+        ("defaults: [experiment: short]\nepochs: 9", {"dataset": "iris", "epochs": "2"}),
+        ("defaults: [override hydra/job_logging: disabled]", {}),
+        ("hydra: {searchpath: [more]}\ndefaults: [far]", {"l2": "0.5"}),
+    ],
+)
+def test_own_primary_config_need_only_say_what_differs(here, name, text, expected):
+    write(
+        {
+            f"conf/{name}.yaml": f"{text}\nhidden: 3",
+            "conf/shared.yaml": "defaults: [dataset: iris]\nepochs: 7",
+            "conf/experiments/short.yaml": "defaults: [override /dataset: iris]\nepochs: 2",
+            "more/far.yaml": "l2: 0.5",
+        }
+    )
+    (trial,) = trials_of(f"--config-dir conf -cn {name} width=5")
+    assert trial.overrides == {"hidden": "3", "width": "5", **expected}
+
+
+def test_experiment_and_command_line_override_a_copy_of_the_built_in_config(here):
+    shutil.copy(CONF / "config.yaml", here)
+    assert [t.config for t in trials_of("-cd . experiment=regimes dataset=xor")] == [
+        t.config for t in trials_of("experiment=regimes dataset=xor")
+    ]
+
+
+def test_config_dir_may_hold_unrelated_files(here):
+    write({".venv/lib/a.yaml": "{{ a", "compose.yaml": "- a", "width/notes.txt": ""})
+    assert trials_of("--config-dir . width=3")[0].overrides == {"width": "3"}
+
+
+def test_what_launchers_send_to_workers_holds_no_secret(here, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ | {"PORT": "1"})
+    write({"experiments/mine.yaml": "tracking:\n  uri: http://me:hunter2@127.0.0.1:${oc.env:PORT}"})
+    plan = make_plan(parse(["experiment=mine"]))
+    assert plan.location.uri == "http://me:hunter2@127.0.0.1:1"
+    assert b"hunter2" not in pickle.dumps(Singleton.get_state()["instances"])
+    assert "hunter2" not in OmegaConf.to_yaml(plan.base)
+    shown = nnexp(here, "experiment=mine --cfg job --resolve", PORT="1").stdout
+    assert "http://***@127.0.0.1:1" in shown
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("launcher", ["basic", "joblib"])
+def test_edit_during_a_sweep_does_not_reach_it(here, launcher):
+    if launcher == "joblib":
+        pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
+    edit = """
+from pathlib import Path
+from hydra.experimental.callback import Callback
+
+class Edit(Callback):
+    def on_multirun_start(self, config, **more):
+        Path("experiments/base.yaml").write_text("l2: 0.25")
+"""
+    mine = "defaults: [base]\nhydra: {callbacks: {edit: {_target_: edit.Edit}}}"
+    write({"edit.py": edit, "experiments/mine.yaml": mine, "experiments/base.yaml": "l2: 0.5"})
+    nnexp(here, f"-m experiment=mine {QUICK} width=2,3 hydra/launcher={launcher}")
+    assert Path("experiments/base.yaml").read_text() == "l2: 0.25"
+    assert [run.data.params["l2"] for run in runs_in(here)] == ["0.5", "0.5"]
+
+
+def test_run_key_may_refer_to_what_all_jobs_share(here):
+    write({"experiments/mine.yaml": "hydra: {sweeper: {params: {dataset: wine, seed: '1,2'}}}"})
+    plan = make_plan(parse(["-m", "experiment=mine", "tracking.experiment=${dataset.name}"]))
+    assert plan.location.experiment == "wine"
+    plan = make_plan(parse(["-m", "seed=1,2", "tracking.experiment=at-${now:%f}"]))
+    assert {job.config["tracking"]["experiment"] for job in plan.jobs} == {plan.location.experiment}
+
+
+@pytest.mark.parametrize("key", ["id", "num"])
+def test_jobs_are_numbered(key):
+    seed = f"seed=${{hydra:job.{key}}}"
+    assert [trial.data.seed for trial in trials_of(f"-m width=1,2,3 {seed}")] == [0, 1, 2]
+    assert [trial.data.seed for trial in trials_of(f"--run {seed}")] == [0]
+
+
+@pytest.mark.parametrize("value", ["größe,prix (€)", "[01,2]", "null"])
+def test_categorical_is_parsed_like_drop(value):
+    drop, categorical = parse([f"dataset.drop={value}", f"dataset.categorical={value}"]).overrides
+    assert categorical == drop.replace("drop", "categorical")
+
+
+@pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="needs bash")
+def test_tab_completes_in_bash(here):
+    write({"experiments/mine.yaml": "", "conf/dataset/mine.yaml": "name: wine"})
+    expected = {
+        "nnexp -m hidden=1,2 wi": "width=",
+        "nnexp experiment=mi": "experiment=mine",
+        "nnexp -cd conf dataset=m": "dataset=mine dataset=moons",
+        "nnexp dataset.path=a.csv dataset.ta": "dataset.target= dataset.task=",
+        "nnexp --con": "",
+    }
+    script = """
+        eval "$(nnexp -sc install=bash)"
+        function=$(complete -p nnexp | sed 's/.*-F //; s/ .*//')
+        for COMP_LINE; do
+            typed=($COMP_LINE); COMP_CWORD=$((${#typed[@]} - 1))
+            $function; echo "${COMPREPLY[*]}"; COMPREPLY=()
+        done
+    """
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-c", script, "bash", *expected],
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.stdout.splitlines(), done.stderr) == (list(expected.values()), "")
