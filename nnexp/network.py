@@ -1,6 +1,8 @@
-"""A network's weights, and what one may ask of them."""
+"""A network's layers and weights, with its outputs, loss and gradients."""
 
+import math
 from collections.abc import Sequence
+from copy import copy
 from itertools import pairwise
 from typing import Any, Self
 
@@ -25,6 +27,11 @@ def check_activation_name(activation: Activation, names: list[str]) -> None:
     """A pair, or `module.name` for one, is checked when it is loaded."""
     if isinstance(activation, str) and "." not in activation:
         check_choice("activation", activation, names)
+
+
+def _is_huge(values: Floats) -> bool:
+    """Whether the sum of squares overflows: from about 1e19 in float32, and 1e154 in float64."""
+    return not math.isfinite(np.vdot(values, values))
 
 
 class NeuralNetworkLayer:
@@ -91,7 +98,7 @@ class NeuralNetworkLayer:
 
 
 class NeuralNetwork:
-    """A chain of layers, and the loss that judges the last one.
+    """A chain of layers, and the loss on the last one's output.
 
     The layers' values are copied into one flat array, `parameters`. The hidden layers share an
     activation. The last layer's goes with the loss: `softmax` or `sigmoid` with `cross_entropy`,
@@ -174,12 +181,26 @@ class NeuralNetwork:
         return trace
 
     def outputs(self, inputs: Any, *, activated: bool = True) -> Floats:
-        """The last layer's a, or its z where `activated` is false."""
+        """The last layer's a, or its z where `activated` is false.
+
+        Where float32 could overflow, they are computed and returned in float64.
+        """
         examples = as_examples(self._checked(inputs), self.parameters.dtype)
         net, activate = self.for_engine(examples)
         out = np.empty((examples.n_rows, self.sizes[-1]), self.parameters.dtype)
         work = passes.new_workspace(net, examples.n_rows)
         passes.predict(net, activate, examples, work, bool(activated), out)
+        # An activation can hide an overflow, so the inputs are checked as well as the outputs.
+        if out.dtype == np.float32:
+            if _is_huge(examples.values) or _is_huge(out):
+                wide = copy(self)
+                wide.parameters = self.parameters.astype(np.float64)
+                return wide.outputs(inputs, activated=activated)
+        elif not np.isfinite(out).all() and _is_huge(examples.values):
+            raise InputError(
+                f"Inputs as large as {abs(examples.values).max():.3g} overflow the network. "
+                "Scale them as the training rows were scaled."
+            )
         return out
 
     def loss_and_gradients(

@@ -124,7 +124,7 @@ class Files(metaclass=Singleton):
         """Read a file, and fit its defaults list to what the built-in config.yaml includes."""
         values, package = _read(path)
         entries: list[Any] = []
-        overrides = []
+        overrides: list[Any] = []
         for entry in values["defaults"]:
             if isinstance(entry, dict):
                 choice = {_as_override(str(group)): option for group, option in entry.items()}

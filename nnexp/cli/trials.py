@@ -37,7 +37,10 @@ def trial_of(job: Job, folder: Path) -> Trial:
     for key, value in _flat(job.config).items():
         if key not in ("dataset.name", "n_jobs", "resume", "dry_run") and value != usual.get(key):
             overrides[key] = _as_override(key, value)
-    return Trial(job.config, job.swept, overrides, folder)
+    trial = Trial(job.config, job.swept, overrides, folder)
+    if block.get("val_path") and trial.dataset.n_given_val == 1 and trial.dataset.classes is None:
+        raise InputError("dataset.val_path has one usable row, and R² needs at least two.")
+    return trial
 
 
 def _flat(config: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ from nnexp.estimators.settings import (
 from nnexp.network import NeuralNetwork
 
 PROBE_ROWS = 32
-MODEL_FORMAT = 1  # raise it, and migrate in `__setstate__`, when what a fit stores changes
+MODEL_FORMAT = 2  # raise it, and migrate in `__setstate__`, when what a fit stores changes
 
 
 def supports_partial_fit(estimator: NetworkSettings) -> bool:
@@ -53,6 +53,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
     _seed: int
     _held_out: str | None
     _weight_seen: tuple[float, int]
+    _groups_copies: bool
 
     @abstractmethod
     def _read_target(self, y: NDArray[Any]) -> NDArray[Any]:
@@ -71,7 +72,11 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         """Which of the engine's scores `score` is."""
 
     def _learn_target(self, train: Rows) -> None:
-        """Settle, before the first epoch, whatever `_encode` needs from the training rows."""
+        """Take what `_encode` needs from the first training rows."""
+
+    def _update_target(self, train: Rows, network: NeuralNetwork) -> bool:
+        """The same for later rows. Returns whether the encoding, and with it `network`, changed."""
+        return False
 
     def _loss_weights(self, rows: Rows, train: Rows) -> Floats | None:
         return rows.weights
@@ -86,10 +91,11 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         self.check_settings()
         if not resumes:
             self.__dict__.pop("network_", None)
+            self._groups_copies = True
         return self._read(X, y, self.network_.parameters.dtype if resumes else None)
 
     def _read(self, X: Any, y: Any, dtype: Any) -> tuple[Any, NDArray[Any]]:
-        """Without a `dtype`, these are the rows that settle the features and the precision."""
+        """Without a `dtype`, these rows determine the features and the precision."""
         X, y = validate_data(
             self,
             X,
@@ -110,9 +116,20 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         *,
         is_partial: bool,
     ) -> Self:
+        """An error or Ctrl-C leaves a fitted estimator as it was: nothing is changed in place."""
+        before = vars(self).copy()
+        try:
+            self._run(weighted_rows(X, y, sample_weight, "sample_weight"), validation, is_partial)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def _run(
+        self, rows: Rows, validation: tuple[Any, Any, ArrayLike | None], is_partial: bool
+    ) -> None:
         resumes = self.__sklearn_is_fitted__()
         seed = self._seed if resumes else _draw_seed(self.random_state)
-        rows = weighted_rows(X, y, sample_weight, "sample_weight")
         train, val = self._split(rows, *validation, seed)
         held_out = digest_of(val) if val and (self.patience or validation[0] is None) else None
         if not resumes:
@@ -122,9 +139,9 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
                 "Rows held out now may have been trained on before. To go on training with other "
                 "rows, or in another order, pass X_val and y_val instead of validation_fraction."
             )
-        # Training works on copies, so an error or Ctrl-C leaves a fitted estimator as it was.
+        X = rows.X
         network, state = self._resume() if resumes else self._begin(X.shape[1], X.dtype, seed)
-        if resumes and held_out != self._held_out:
+        if resumes and (self._update_target(train, network) or held_out != self._held_out):
             state.marks[training.BEST_VAL_LOSS] = np.inf
         plan = Plan(
             last_epoch=len(state.curves) + (1 if is_partial else int(self.epochs)),
@@ -145,7 +162,6 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         self.network_, self._state, self._seed = network, state._asdict(), seed
         self._held_out, self._weight_seen = held_out, weight_seen
         self._trained_by, self._format = self.optimizer, MODEL_FORMAT
-        return self
 
     def _split(
         self, rows: Rows, X_val: Any, y_val: Any, weights: ArrayLike | None, seed: int
@@ -164,7 +180,8 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         if self.validation_fraction is None and self.patience is None:
             return rows, None
         by_class = self._metric() != scores.R_SQUARED and rows.y.ndim == 1
-        return hold_out(rows, self.validation_fraction, by_class, seed)
+        share = self.validation_fraction
+        return hold_out(rows, share, by_class, seed, groups_copies=self._groups_copies)
 
     def _shape(self, n_features: int) -> tuple[tuple[int, ...], Any, str, str]:
         n_outputs, output, loss = self._output_layer()
@@ -188,7 +205,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         state = State(**deepcopy(self._state))
         state.counts[training.STATUS] = training.TRAINING
         state.counts[training.BEST_EPOCH] = len(state.curves)
-        if self._trained_by != self.optimizer:  # one optimizer's memory means nothing to another
+        if self._trained_by != self.optimizer:  # each optimizer has its own kind of moments
             state.moments[:] = state.counts[training.STEPS] = 0
         return network, state
 
@@ -244,6 +261,8 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.get("_format", MODEL_FORMAT) > MODEL_FORMAT:
             raise InputError("This model was saved by a newer nnexp. Upgrade nnexp to load it.")
+        if state.get("_format") == 1:  # it must go on with the rows that it held out
+            state = state | {"_groups_copies": False}
         super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -265,5 +284,7 @@ def _draw_seed(random_state: Any) -> int:
 
 def _target_variances(examples: Examples) -> Floats:
     targets, weights = examples.targets, examples.score_weights.astype(np.float64)
+    if len(targets) < 2:  # R² is undefined, and NaN in scikit-learn too
+        return np.full(targets.shape[1], np.nan)
     variances = weights @ (targets - weights @ targets / len(targets)) ** 2 / len(targets)
     return np.where(np.ptp(targets, axis=0) > 0, variances, 0.0)

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from nnexp.checks import InputError
 from nnexp.engine import training
 from nnexp.engine.activations import ACTIVATIONS
 from nnexp.engine.compilation import IS_COMPILED, Floats
@@ -81,9 +82,9 @@ def run_epochs(
 
     n_rows = data.train.n_rows + data.val.n_rows
     cost = (net.parameters.size + 1000) * n_rows * (plan.last_epoch - int(counts[EPOCHS]))
-    hears_ctrl_c = IS_COMPILED and threading.current_thread() is threading.main_thread()
-    if settings.verbose or (hears_ctrl_c and cost > BRIEF_WORK):
-        # Compiled code is deaf to Ctrl-C, so it runs in a thread while this one listens.
+    gets_ctrl_c = IS_COMPILED and threading.current_thread() is threading.main_thread()
+    if settings.verbose or (gets_ctrl_c and cost > BRIEF_WORK):
+        # Compiled code cannot be interrupted, so it runs in a thread while this one waits.
         pool = ThreadPoolExecutor(1)
         try:
             future = pool.submit(run)
@@ -108,6 +109,11 @@ def run_epochs(
             + own,
             epoch,
             history_of(state.curves),
+        )
+    if data.has_val and len(state.curves) and np.isnan(state.curves[:, training.VAL_LOSS]).all():
+        raise InputError(
+            "The validation loss is NaN in every epoch, with validation inputs as large as "
+            f"{abs(data.val.values).max(initial=0):.3g}. Scale them like the training rows."
         )
     return state
 

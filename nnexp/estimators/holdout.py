@@ -11,6 +11,7 @@ from scipy import sparse
 
 from nnexp.checks import InputError
 from nnexp.engine.compilation import Floats
+from nnexp.estimators.copies import choose_groups, number_copies
 
 ROWS_COMPARED = 500
 
@@ -50,12 +51,15 @@ def digest_of(rows: Rows) -> str:
     return str(joblib.hash(tuple(rows)))
 
 
-def hold_out(rows: Rows, share: float | None, by_class: bool, seed: int) -> tuple[Rows, Rows]:
+def hold_out(
+    rows: Rows, share: float | None, by_class: bool, seed: int, *, groups_copies: bool
+) -> tuple[Rows, Rows]:
     """Split into training and validation rows. Without a `share`: a tenth, or one of each class."""
     from sklearn.model_selection import train_test_split  # slow to import
 
     n_rows = len(rows.y)
-    labels, counts = np.unique(rows.y if by_class else np.zeros(n_rows), return_counts=True)
+    strata = rows.y if by_class else np.zeros(n_rows)
+    labels, counts = np.unique(strata, return_counts=True)
     n_val = max(len(labels), math.ceil(n_rows / 10)) if share is None else math.ceil(n_rows * share)
     if min(n_val, n_rows - n_val) < len(labels) or counts.min() < 2:
         sizes = dict(zip(labels.tolist(), counts.tolist(), strict=True))
@@ -64,6 +68,10 @@ def hold_out(rows: Rows, share: float | None, by_class: bool, seed: int) -> tupl
             f"Holding out {n_val} of n_samples={n_rows} rows leaves {n_rows - n_val} to train on, "
             f"and both parts need {need}. Change validation_fraction, or pass X_val and y_val."
         )
+    if groups_copies and (groups := number_copies(rows.X)) is not None:
+        is_val = choose_groups(groups, np.searchsorted(labels, strata), n_val / n_rows, seed)
+        if is_val.any():  # or else each class is one row, repeated
+            return rows.take(np.flatnonzero(~is_val)), rows.take(np.flatnonzero(is_val))
     parts = train_test_split(
         np.arange(n_rows), test_size=n_val, stratify=rows.y if by_class else None, random_state=seed
     )

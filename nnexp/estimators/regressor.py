@@ -13,6 +13,8 @@ from nnexp.engine import scores
 from nnexp.engine.compilation import Floats
 from nnexp.estimators.base import BaseNetwork, supports_partial_fit
 from nnexp.estimators.holdout import Rows
+from nnexp.estimators.targets import TargetSummary
+from nnexp.network import NeuralNetwork
 
 
 class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
@@ -59,19 +61,18 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         y_val: Any = None,
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
-        """Train for one more epoch. The first call's rows settle the target's scale."""
+        """Train for one more epoch. The target's scale follows all the rows seen so far."""
         X, y = self._start(X, y, resumes=self.__sklearn_is_fitted__())
         return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), is_partial=True)
 
     def predict(self, X: Any) -> Floats:
         """A number for each row, or a row of them where the target had several columns."""
         X = self._inputs(X)
-        y = self.network_.outputs(X) * self.target_scale_ + self.target_offset_
-        # float32 would blur a small spread around a large offset, such as timestamps.
-        if (
-            abs(self.target_offset_) < 1e3 * self.target_scale_
-        ).all() and self.target_scale_.max() < 1e30:
-            y = y.astype(X.dtype, copy=False)
+        outputs, scale = self.network_.outputs(X), self.target_scale_
+        y = outputs * scale + self.target_offset_
+        # float32 has too few digits for a small spread around a large offset, such as timestamps.
+        if ((abs(self.target_offset_) < 1e3 * scale) & (scale > 1e-19) & (scale < 1e19)).all():
+            y = y.astype(outputs.dtype, copy=False)
         return y[:, 0] if y.shape[1] == 1 else y
 
     def _read_target(self, y: NDArray[Any]) -> NDArray[Any]:
@@ -82,16 +83,43 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         return y.astype(np.float64, copy=False).reshape(len(y), -1)
 
     def _learn_target(self, train: Rows) -> None:
-        mean = np.average(train.y, axis=0, weights=train.weights)
-        spread = np.sqrt(np.average((train.y - mean) ** 2, axis=0, weights=train.weights))
+        self._targets_seen = TargetSummary.of(train)._asdict()
+        self.target_offset_, scale = self._fitting_units()
+        self.target_scale_ = np.where(scale > 0, scale, 1.0)
+
+    def _update_target(self, train: Rows, network: NeuralNetwork) -> bool:
+        """Change the units of each output whose targets so far are no longer near 0 ± 1 in them."""
+        self._check_columns(train.y)
+        had_scale = self._fitting_units()[1] > 0
+        seen = TargetSummary(**self._targets_seen)
+        self._targets_seen = seen.merged(TargetSummary.of(train))._asdict()
+        old_offset, old_scale = self.target_offset_, self.target_scale_
+        offset, scale = self._fitting_units()
+        is_near = (scale < 2 * old_scale) & (old_scale < 2 * scale)
+        is_near &= abs(offset - old_offset) < old_scale
+        changes = (scale > 0) & ~(had_scale & is_near)
+        if not changes.any():
+            return False
+        self.target_offset_ = np.where(changes, offset, old_offset)
+        self.target_scale_ = np.where(changes, scale, old_scale)
+        # Keep the predictions, except where the old scale was only a placeholder.
+        last, kept = network.layers[-1], changes & had_scale
+        ratio = old_scale[kept] / scale[kept]
         if self.loss == "poisson":
-            self.target_offset_, self.target_scale_ = (
-                np.zeros_like(mean),
-                np.where(mean > 0, mean, 1),
-            )
+            last.biases[kept] += np.log(ratio)
         else:
-            varies = spread > 1e-14 * abs(mean)
-            self.target_offset_, self.target_scale_ = mean, np.where(varies, spread, 1.0)
+            last.weights[:, kept] *= ratio
+            last.biases[kept] = (
+                last.biases[kept] * ratio + (old_offset - offset)[kept] / scale[kept]
+            )
+        return True
+
+    def _fitting_units(self) -> tuple[Floats, Floats]:
+        """The offset and scale that suit the targets so far. The scale is 0 until they show one."""
+        _, mean, spread = TargetSummary(**self._targets_seen)
+        if self.loss == "poisson":
+            return np.zeros_like(mean), mean
+        return mean, np.where(spread > 1e-14 * abs(mean), spread, 0.0)
 
     def _output_layer(self) -> tuple[int, str, str]:
         head = ("exp", "poisson") if self.loss == "poisson" else ("identity", "squared_error")
@@ -100,12 +128,23 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     def _metric(self) -> int:
         return scores.R_SQUARED
 
-    def _encode(self, y: NDArray[Any]) -> Floats:
+    def _check_columns(self, y: NDArray[Any]) -> None:
         if y.shape[1] != len(self.target_scale_):
             raise InputError(
                 f"The target had {len(self.target_scale_)} columns; now it has {y.shape[1]}."
             )
+
+    def _encode(self, y: NDArray[Any]) -> Floats:
+        self._check_columns(y)
         return (y - self.target_offset_) / self.target_scale_  # type: ignore[no-any-return]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state.get("_format") == 1 and self.__sklearn_is_fitted__():  # it kept only the units
+            scale = np.where(self.target_scale_ == 1, 0.0, self.target_scale_)  # 1 stood for none
+            mean = scale if self.network_.loss == "poisson" else self.target_offset_
+            weight = self._weight_seen[0] * self._weight_seen[1]
+            self._targets_seen = TargetSummary(weight, mean, scale)._asdict()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -144,6 +144,13 @@ def test_path_works_as_typed_and_in_the_suggested_command(here, name):
     assert [job.config for job in again.jobs] == [trial.config]
 
 
+def test_regression_with_one_validation_row_is_refused(here):
+    rows = "".join(f"{n % 7},{n % 11},{n * n / 7}\n" for n in range(40))
+    write({"a.csv": f"a,b,y\n{rows}", "b.csv": "a,b,y\n0.5,2,3.5\n"})
+    with pytest.raises(InputError, match="val_path has one usable row"):
+        trials_of("dataset.path=a.csv dataset.val_path=b.csv")
+
+
 def test_home_folder_two_files_and_column_names(here, monkeypatch):
     monkeypatch.setenv("HOME", str(here))
     for name in ("a.csv", "é.csv"):

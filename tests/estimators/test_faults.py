@@ -235,3 +235,39 @@ def test_a_worse_warm_start_keeps_the_best_weights():
     net = Regressor(warm_start=True, patience=5, random_state=0).fit(X, y, X_val=X_val, y_val=y_val)
     net.set_params(learning_rate=1).fit(X, y, X_val=X_val, y_val=y_val)
     assert net.score(X_val, y_val) == pytest.approx(net.history_.val_score[net.best_epoch_])
+
+
+SUM_OVERFLOWS = pytest.mark.filterwarnings("ignore:.* in reduce")  # in scikit-learn's check for NaN
+
+
+@SUM_OVERFLOWS
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_inputs_near_the_limit_of_float32_get_the_right_answer(iris, kind, n_classes):
+    X, y = np.float32(iris[0]), iris[1] % n_classes
+    huge = np.sign(X) * np.float32(3e38)
+
+    def by_hand(net):
+        hidden = np.maximum(np.float64(huge) @ net.coefs_[0] + net.intercepts_[0], 0)
+        return hidden @ net.coefs_[1] + net.intercepts_[1]
+
+    net = Classifier(random_state=0).fit(X, y)
+    expected = by_hand(net).argmax(axis=1) if n_classes == 3 else by_hand(net)[:, 0] > 0
+    np.testing.assert_array_equal(net.predict(kind(huge)), expected)
+    np.testing.assert_allclose(net.predict_proba(kind(huge)), np.eye(n_classes)[expected * 1])
+    net = Regressor(random_state=0).fit(X, y * 1000)
+    np.testing.assert_allclose(net.predict(kind(huge)), by_hand(net)[:, 0] * net.target_scale_)
+
+
+@SUM_OVERFLOWS
+@pytest.mark.filterwarnings("ignore:X_val is on another scale")
+def test_validation_rows_that_overflow_are_refused(iris):
+    X, y = np.float32(iris[0]), iris[1]
+    with pytest.raises(ValueError, match=r"validation inputs as large as 3e\+38"):
+        Classifier(random_state=0).fit(X, y, X_val=np.sign(X) * np.float32(3e38), y_val=y)
+
+
+@SUM_OVERFLOWS
+def test_inputs_that_overflow_float64_are_refused(iris):
+    with pytest.raises(ValueError, match=r"1\.7e\+308 overflow"):
+        Classifier(random_state=0).fit(*iris).predict(np.sign(iris[0]) * 1.7e308)
