@@ -237,10 +237,14 @@ def test_a_worse_warm_start_keeps_the_best_weights():
     assert net.score(X_val, y_val) == pytest.approx(net.history_.val_score[net.best_epoch_])
 
 
-SUM_OVERFLOWS = pytest.mark.filterwarnings("ignore:.* in reduce")  # in scikit-learn's check for NaN
+@pytest.fixture
+def quiet_sums():
+    """scikit-learn looks for NaN by adding up the inputs, which overflows."""
+    with np.errstate(invalid="ignore"):
+        yield
 
 
-@SUM_OVERFLOWS
+@pytest.mark.usefixtures("quiet_sums")
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_inputs_near_the_limit_of_float32_get_the_right_answer(iris, kind, n_classes):
@@ -259,15 +263,14 @@ def test_inputs_near_the_limit_of_float32_get_the_right_answer(iris, kind, n_cla
     np.testing.assert_allclose(net.predict(kind(huge)), by_hand(net)[:, 0] * net.target_scale_)
 
 
-@SUM_OVERFLOWS
-@pytest.mark.filterwarnings("ignore:X_val is on another scale")
+@pytest.mark.usefixtures("quiet_sums")
 def test_validation_rows_that_overflow_are_refused(iris):
     X, y = np.float32(iris[0]), iris[1]
-    with pytest.raises(ValueError, match=r"validation inputs as large as 3e\+38"):
+    with pytest.warns(match="another scale"), pytest.raises(ValueError, match=r"as 3e\+38"):
         Classifier(random_state=0).fit(X, y, X_val=np.sign(X) * np.float32(3e38), y_val=y)
 
 
-@SUM_OVERFLOWS
+@pytest.mark.usefixtures("quiet_sums")
 def test_inputs_that_overflow_float64_are_refused(iris):
     with pytest.raises(ValueError, match=r"1\.7e\+308 overflow"):
         Classifier(random_state=0).fit(*iris).predict(np.sign(iris[0]) * 1.7e308)
