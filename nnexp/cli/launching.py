@@ -145,7 +145,7 @@ def _run_hydra(
 ) -> None:
     words = [
         "nnexp",
-        *["--multirun"] * arguments.is_multirun,
+        *["--multirun"] * (arguments.is_multirun and not arguments.hydra_flags),
         "hydra.job.name=nnexp",
         *["hydra.job.id=0", "hydra.job.num=0"] * (not arguments.is_multirun),
         *arguments.overrides,

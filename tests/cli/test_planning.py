@@ -340,3 +340,7 @@ def test_tab_completes_in_bash(here):
         text=True,
     )
     assert (done.stdout.splitlines(), done.stderr) == (list(expected.values()), "")
+
+
+def test_cfg_shows_the_config_of_a_multirun_command(here):
+    assert nnexp(here, "-m width=5 --cfg job -p width").stdout == "5\n"
