@@ -1,8 +1,8 @@
 """The sentences that the terminal and the page share."""
 
-import shlex
 from collections import Counter
 
+from nnexp import shell
 from nnexp.study.results import Entry, Result, Sweep, Verdict
 
 MOST_WINNERS = 8  # that are spelled out
@@ -66,4 +66,4 @@ def ranked(sweep: Sweep) -> list[Entry]:
 def store_command(sweep: Sweep, *words: str) -> str:
     overrides = sweep.entries[0].result.overrides
     tracking = [f"{key}={text}" for key, text in overrides.items() if key.startswith("tracking.")]
-    return shlex.join(["python", "-m", "nnexp", *words, *tracking])
+    return shell.join(["python", "-m", "nnexp", *words, *tracking])

@@ -1,8 +1,8 @@
 """What to try after a verdict."""
 
-import shlex
 from typing import Any
 
+from nnexp import shell
 from nnexp.study.results import Result, as_shown
 
 
@@ -12,7 +12,7 @@ def next_command(result: Result, finding: str) -> str:
         key: ",".join(map(as_shown, values)) for key, values in _tries(result, finding).items()
     }
     words = [f"{key}={text}" for key, text in (result.overrides | changes).items()]
-    return "python -m nnexp -m " + shlex.join(words)
+    return shell.join(["python", "-m", "nnexp", "-m", *words])
 
 
 def _tries(result: Result, finding: str) -> dict[str, list[Any]]:
