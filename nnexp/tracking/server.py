@@ -36,7 +36,7 @@ class Server:
 
     def wait_until_ready(self) -> None:
         while self._process.poll() is None:
-            with suppress(OSError), socket.create_connection((HOST, self._port), timeout=1):
+            if _answers(self._port):
                 return
             time.sleep(0.1)
         raise StoreError(f"MLflow's UI did not start: {self.wait()}")
@@ -58,8 +58,17 @@ class Server:
                 process.kill()
 
 
+def _answers(port: int) -> bool:
+    with suppress(OSError), socket.create_connection((HOST, port), timeout=0.3):
+        return True
+    return False
+
+
 def _free_port(wanted: int | None) -> int:
     for port in [wanted] if wanted else [USUAL_PORT, 0]:
+        # Macs and Windows let one bind a port that another program, such as AirPlay, listens on.
+        if port and _answers(port):
+            continue
         with suppress(OSError), socket.create_server((HOST, port)) as probe:
             return int(probe.getsockname()[1])
     raise StoreError(f"Port {wanted} is in use. Choose another with --port.")
