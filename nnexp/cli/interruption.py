@@ -59,10 +59,13 @@ def leave(exit_code: int) -> NoReturn:
 
 
 def kill_children(sparing: Collection[int] = ()) -> None:
-    for child in psutil.Process().children(recursive=True):
+    """Spared children keep their own: in a venv on Windows, Python is a launcher's child."""
+    for child in psutil.Process().children():
         if child.pid not in sparing:
             with suppress(psutil.Error):
-                child.kill()
+                for process in [child, *child.children(recursive=True)]:
+                    with suppress(psutil.Error):
+                        process.kill()
 
 
 def _on_signal(number: int, _frame: Any) -> None:
