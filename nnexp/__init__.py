@@ -1,17 +1,21 @@
 """See how depth, width, activation and epochs make a neural network underfit or overfit."""
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DivergenceError",
     "NeuralNetwork",
     "NeuralNetworkClassifier",
     "NeuralNetworkLayer",
     "NeuralNetworkRegressor",
+    "SweepResult",
     "TrainingCurveDisplay",
     "load_results",
+    "load_sweep",
+    "sweep",
 ]
 
 if TYPE_CHECKING:
@@ -19,25 +23,30 @@ if TYPE_CHECKING:
     from nnexp.estimators.fitting import DivergenceError
     from nnexp.estimators.regressor import NeuralNetworkRegressor
     from nnexp.network import NeuralNetwork, NeuralNetworkLayer
+    from nnexp.python.calls import load_results, load_sweep, sweep
+    from nnexp.python.result import SweepResult
     from nnexp.report.display import TrainingCurveDisplay
-    from nnexp.report.results import load_results
 
 # Imported on first use, so that `--help` and the estimators do not wait for what they never call.
-_HOMES = {
+_MODULES = {
     "DivergenceError": "estimators.fitting",
     "NeuralNetwork": "network",
     "NeuralNetworkClassifier": "estimators.classifier",
     "NeuralNetworkLayer": "network",
     "NeuralNetworkRegressor": "estimators.regressor",
     "TrainingCurveDisplay": "report.display",
-    "load_results": "report.results",
+    "SweepResult": "python.result",
+    "load_results": "python.calls",
+    "load_sweep": "python.calls",
+    "sweep": "python.calls",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'nnexp' has no attribute {name!r}")
-    return getattr(import_module(f"nnexp.{_HOMES[name]}"), name)
+    with warnings.catch_warnings(action="ignore"):  # libraries add filters as they are imported
+        return getattr(import_module(f"nnexp.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
+from pkgutil import resolve_name
 from typing import Any
 
 
@@ -54,3 +55,11 @@ def check_choice(key: str, value: Any, choices: Collection[str]) -> None:
 def hint(typed: Any, choices: Collection[str]) -> str:
     close = get_close_matches(str(typed), list(choices), n=1)
     return f" Did you mean {close[0]}?" if close else ""
+
+
+def imported(key: str, name: str) -> Any:
+    """What the user means by `module.name`."""
+    try:
+        return resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{key}: cannot import {name} ({error}).") from error

@@ -196,7 +196,7 @@ class NeuralNetwork:
                 wide = copy(self)
                 wide.parameters = self.parameters.astype(np.float64)
                 return wide.outputs(inputs, activated=activated)
-        elif not np.isfinite(out).all() and _is_huge(examples.values):
+        elif not np.isfinite(out).all() and (abs(examples.values) > HUGE).any():
             raise InputError(
                 f"Inputs as large as {abs(examples.values).max():.3g} overflow the network. "
                 "Scale them as the training rows were scaled."

@@ -11,14 +11,16 @@ import signal
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
+
+from nnexp.checks import InputError
 
 ROOT = Path(__file__).resolve().parents[1]
 # threadpoolctl cannot limit Apple's Accelerate.
@@ -38,18 +40,20 @@ class Workers:
         n_processes: int = 1,
         folder: Path | None = None,
         after: "Workers | None" = None,
+        environment: Mapping[str, str] = os.environ,
     ) -> None:
         """Each process works in `folder` and imports `modules`. `job` names it in an error."""
         self._job = job
         # Nothing is asked until `after` has its imports, so that the two do not compete for a core.
-        earlier = after._imports if after else []
-        self._pool = ThreadPoolExecutor(n_processes, initializer=wait, initargs=(earlier,))
+        self._closed: Future[None] = Future()
+        first = [self._closed, after._imports[0]] if after else []
+        self._pool = ThreadPoolExecutor(n_processes, "", wait, (first, None, FIRST_COMPLETED))
         self._idle: SimpleQueue[Any] = SimpleQueue()
         self._processes = [
             subprocess.Popen(
                 [sys.executable, "-c", PROGRAM, *_library_path()],
                 cwd=folder,
-                env=os.environ | ONE_BLAS_THREAD,
+                env=dict(environment) | ONE_BLAS_THREAD,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -66,6 +70,7 @@ class Workers:
         return self
 
     def __exit__(self, *_error: object) -> None:
+        self._closed.set_result(None)
         self._pool.shutdown(wait=False, cancel_futures=True)
         for process in self._processes:
             process.kill()
@@ -73,6 +78,7 @@ class Workers:
             for pipe in (process.stdin, process.stdout):
                 with suppress(OSError):  # a request was half written
                     pipe.close()  # type: ignore[union-attr]
+        self._pool.shutdown()
 
     @property
     def pids(self) -> list[int]:
@@ -88,7 +94,7 @@ class Workers:
             pickle.dump(request, process.stdin)
             process.stdin.flush()
             answer = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
+        except (OSError, ValueError, EOFError, pickle.UnpicklingError) as error:
             raise ChildProcessError(f"The process that {self._job} has stopped.") from error
         finally:
             self._idle.put(process)
@@ -97,10 +103,10 @@ class Workers:
         return answer
 
 
-def result_of(future: Future[Answer], while_waiting: Callable[[], object] = lambda: None) -> Answer:
+def result_of(future: Future[Answer]) -> Answer:
     """Waits in short steps, since on Windows a wait without a timeout ignores Ctrl-C."""
     while not wait([future], timeout=0.1).done:
-        while_waiting()
+        pass
     return future.result()
 
 
@@ -111,7 +117,7 @@ def _library_path() -> list[str]:
 
 
 def serve() -> None:
-    """A worker's life. It ends when the parent is gone, and reading fails."""
+    """A worker's loop. It ends when the parent is gone and reading fails."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent knows when it is safe to stop
         signal.signal(number, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "wb")
@@ -122,7 +128,8 @@ def serve() -> None:
         try:
             answer = resolve_name(function)(*arguments)
         except Exception as error:  # for the parent to raise
-            error.add_note(traceback.format_exc())
+            if not isinstance(error, InputError):
+                error.add_note(traceback.format_exc())
             answer = error
         pickle.dump(answer, answers)
         answers.flush()

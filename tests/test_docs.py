@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 from studies import trials_of
 
-from nnexp.cli.configs import default_values
+from nnexp.config import default_values
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-NEEDS_MORE = re.compile(r"dataset\.path|hydra/|search|mine|\.\.\.|--|nnexp (ui|report|predict)")
+NEEDS_MORE = re.compile(
+    r"dataset\.path|hydra/|search|mine|\.\.\.|--|nnexp (ui|list|report|predict|export)"
+)
 
 
 def blocks(page, language):

@@ -19,5 +19,5 @@ def test_worker_that_dies_is_named():
 
 
 def test_commands_leave_mlflow_and_matplotlib_to_their_workers():
-    loaded = modules_loaded_by("from nnexp.cli import conclusion, session, sweep, winners")
+    loaded = modules_loaded_by("import nnexp.cli.stored, nnexp.cli.launching; nnexp.sweep")
     assert {"mlflow", "matplotlib", "sklearn"} & loaded == {"sklearn"}

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from hydra.core.override_parser.types import Quote, QuotedString
-
+from nnexp import shell
 from nnexp.checks import InputError
-from nnexp.tracking.location import redact
+from nnexp.config import in_quotes
+from nnexp.secrets import redact
 
 PATH_KEYS = ("dataset.path", "dataset.val_path")
 LIST_KEYS = ("dataset.drop", "dataset.keep", "dataset.categorical")
@@ -45,7 +45,7 @@ class Arguments:
     def command(self, *more: str) -> str:
         """The command as one would type it again, without `resume` and without secrets."""
         words = [redact(word) for word in self.typed if not word.startswith("resume=")]
-        return shlex.join(["python", "-m", "nnexp", *words, *more])
+        return shell.join(["python", "-m", "nnexp", *words, *more])
 
     def how_to_resume(self) -> str:
         return f"Finished runs are kept. To go on:\n  {self.command('resume=true')}"
@@ -81,9 +81,7 @@ def parse(typed: list[str]) -> Arguments:
     for word in given.words:
         key, equals, value = word.partition("=")
         if not equals and not key.startswith("~"):
-            raise InputError(
-                f"{word!r} is neither key=value nor ui, report or predict. See --help."
-            )
+            raise InputError(f"{word!r} is neither key=value nor a command. See --help.")
         if key.lstrip("+") == "experiment":
             key = "experiment"
             if value.endswith((".yaml", ".yml")):
@@ -128,7 +126,7 @@ def _for_hydra(key: str, value: str, is_multirun: bool) -> str:
     if key in PATH_KEYS and os.path.isfile(os.path.expanduser(value)):  # noqa: PTH111, PTH113
         return quoted(value)
     if "${" in value:
-        return QuotedString(value, Quote.single).with_quotes()
+        return in_quotes(value)
     if key in LIST_KEYS and (value.startswith("[") or not is_multirun):
         lists = re.findall(r"\[(.*?)\](?=,\[|$)", value) or [value]
         return ",".join(f"[{_each(key, names)}]" for names in lists)
@@ -146,7 +144,7 @@ def _one(key: str, value: str) -> str:
 
 
 def quoted(text: str) -> str:
-    return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
+    return in_quotes(text.replace("${", r"\${"))
 
 
 def hide(uri: str) -> str:

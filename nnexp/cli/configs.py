@@ -17,8 +17,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from nnexp.checks import InputError
 from nnexp.cli.arguments import EXPERIMENT_FILE, Arguments, hide
-from nnexp.cli.files import CONF, EXPERIMENTS
-from nnexp.tracking.location import redact
+from nnexp.config import CONF, EXPERIMENTS, default_values, is_function_name
+from nnexp.secrets import redact
 
 Config = tuple[dict[str, Any], str | None]  # a file's values and its package
 
@@ -45,16 +45,6 @@ def register(arguments: Arguments) -> None:
     Plugins.instance().register(SearchPath)
 
 
-def default_values(dataset: str) -> dict[str, Any]:
-    """The config that `dataset=...` alone gives."""
-    config, block = (
-        yaml.safe_load(path.read_text("utf-8"))
-        for path in (CONF / "config.yaml", CONF / "dataset" / f"{dataset}.yaml")
-    )
-    del config["defaults"]
-    return config | {"dataset": block}  # type: ignore[no-any-return]
-
-
 class Files(metaclass=Singleton):
     """Remembers what it found, so that an edit cannot reach a running sweep.
 
@@ -76,7 +66,7 @@ class Files(metaclass=Singleton):
         name = name.removesuffix(".yaml")
         if name not in self._configs:
             path = self._find(name)
-            self._configs[name] = self._load(path, name) if path else None
+            self._configs[name] = self._load(path, name) if path else _function_config(name)
         return self._configs[name]
 
     def options(self, group: str) -> list[str]:
@@ -169,6 +159,13 @@ class Source(ConfigSource):
 class SearchPath(SearchPathPlugin):
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         search_path.append("nnexp", "nnexp://")
+
+
+def _function_config(name: str) -> Config | None:
+    """`dataset=module.name` needs no file."""
+    group, _, option = name.partition("/")
+    is_function = group == "dataset" and is_function_name(option)
+    return (default_values(option)["dataset"], None) if is_function else None
 
 
 def _as_override(group: str) -> str:

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from nnexp.cli.files import CONF, EXPERIMENTS
+from nnexp.config import CONF, DATASETS, EXPERIMENTS
 
 USAGE = """\
 nnexp shows how depth, width, activation and epochs make a network underfit or overfit.
@@ -11,8 +11,10 @@ nnexp shows how depth, width, activation and epochs make a network underfit or o
   python -m nnexp -m key=a,b,c ...      sweep: train every combination
   python -m nnexp experiment=NAME       run a ready-made study, or a YAML file of your own
   python -m nnexp ui [SWEEP]            compare runs in MLflow's UI (--port N, --no-browser)
+  python -m nnexp list                  the store's sweeps, the latest first
   python -m nnexp report [SWEEP]        rebuild a sweep's table and report from MLflow
-  python -m nnexp predict FILE [SWEEP]  write the latest winner's predictions as CSV
+  python -m nnexp predict FILE [SWEEP]  write a winner's predictions as CSV (--model FOLDER)
+  python -m nnexp export FOLDER [SWEEP] the winner, ready to hand over
 
 Examples
   python -m nnexp -m hidden=1,2,3
@@ -32,8 +34,9 @@ def help_text() -> str:
         [
             USAGE,
             choices("experiment", [path.stem for path in EXPERIMENTS.glob("*.yaml")]),
-            choices("dataset", [path.stem for path in (CONF / "dataset").glob("*.yaml")]),
-            "  Generated sets take dataset.n_samples and dataset.noise.\n",
+            choices("dataset", DATASETS),
+            "  Generated sets take dataset.n_samples and dataset.noise.",
+            "  dataset=module.name calls your function, which returns (X, y).\n",
             keys,
             "# With dataset=file",
             *(f"dataset.{line}" for line in file_keys),

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
@@ -20,11 +21,14 @@ from omegaconf import DictConfig
 from nnexp.cli import configs, interruption
 from nnexp.cli.arguments import Arguments, for_completion, quoted
 from nnexp.cli.planning import Plan, job_of
-from nnexp.tracking.clerk import Clerk
-from nnexp.tracking.location import Location, StoreError, redact
+from nnexp.secrets import redact
+from nnexp.study.results import Sweep
+from nnexp.tracking.location import Location, StoreError
+from nnexp.tracking.process import StoreProcess
 
 if TYPE_CHECKING:
-    from nnexp.cli.recording import Recorder
+    from nnexp.report.progress import Progress
+    from nnexp.study.running import Pool
     from nnexp.study.trial import Trial
 
 
@@ -35,8 +39,8 @@ class Task:
     Launchers pickle it, some of them to disk, so it holds no address with a password.
     """
 
-    sweep_id: str
-    command: str
+    sweep: Sweep  # without entries
+    experiment: str
     keys: list[str]
     folder: Path
     n_threads: int | None  # None is the cores that the scheduler gave this job
@@ -46,52 +50,62 @@ class Task:
         from nnexp.cli.main import quiet_libraries
 
         quiet_libraries()
-        from nnexp.cli.recording import Recorder
-        from nnexp.cli.trials import trial_of
-        from nnexp.study.results import Sweep
-        from nnexp.study.running import Runner
-        from nnexp.tracking.store import Store
+        from nnexp.report.progress import Progress
+        from nnexp.study.running import Pool
+        from nnexp.study.trial import Trial
+        from nnexp.sweeps import train_and_save
+        from nnexp.tracking.client import Client
+        from nnexp.tracking.store import MlflowStore
 
         sys.path.append(str(self.folder))
         job = job_of(config, self.keys, dict(HydraConfig.get().runtime.choices))
-        trial = trial_of(job, self.folder)
-        if trial.fingerprint in self.done:
-            return self.done[trial.fingerprint]
-        location = Location.of(config.tracking.uri, config.tracking.experiment, self.folder)
-        recorder = Recorder(Store(location), Sweep(self.sweep_id, self.command), self.folder)
-        n_threads = self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
-        with Runner([trial], n_threads) as runner:
-            recorder.record_all(runner)
-        entries = recorder.sweep.entries
-        self.done[trial.fingerprint] = entries[0].result.val_loss if entries else float("inf")
+        trial = Trial(job.config, job.swept, _loader_in(self.folder))
+        if trial.fingerprint not in self.done:
+            location = Location.of(config.tracking.uri, self.experiment, self.folder)
+            sweep = replace(self.sweep, entries=[], failures=[])
+            n_threads = self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
+            with MlflowStore(Client, location, self.folder) as store, Pool(n_threads) as pool:
+                train_and_save(sweep, [trial], store, pool, Progress())
+            losses = [entry.result.val_loss for entry in sweep.entries]
+            self.done[trial.fingerprint] = min(losses, default=float("inf"))
         return self.done[trial.fingerprint]
 
 
 def launch(
     arguments: Arguments,
     plan: Plan,
-    trials: list["Trial"],
-    recorder: "Recorder",
     output: Path,
-    n_jobs: int,
+    mlflow: StoreProcess,
+    sweep: Sweep,
+    trials: list["Trial"],
+    store: Any,
+    pool: "Pool",
+    _progress: "Progress",
 ) -> None:
-    """Run the jobs, and fill `recorder.sweep` with what they stored."""
-    sweep = recorder.sweep
+    """Train `trials` as Hydra's jobs, and add to `sweep` what they stored."""
+    from nnexp.tracking.reading import read_sweep
+
+    store.flush()
     is_sequential = not plan.is_multirun or "BasicLauncher" in plan.base.hydra.launcher._target_
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     _compile_for_workers(trials)
     task = Task(
-        sweep.id,
-        sweep.command,
-        list(trials[0].swept),
-        recorder.folder,
-        n_jobs if is_sequential else plan.base.n_jobs,
+        replace(sweep, entries=[]),
+        plan.location.experiment,
+        list(plan.jobs[0].swept),
+        Path.cwd(),
+        pool.n_threads if is_sequential else plan.base.n_jobs,
         {entry.result.fingerprint: entry.result.val_loss for entry in sweep.entries},
     )
     folder = f"hydra.{'sweep' if plan.is_multirun else 'run'}.dir={quoted(str(output))}"
     trouble = "It left no run."
     try:
         _run_hydra(lambda config: task(config), arguments, [folder])
+    except KeyboardInterrupt:  # end this machine's workers, and mark the runs they were writing
+        interruption.kill_children(sparing=mlflow.pids)
+        for run in store.client.runs(sweep=sweep.id):
+            store.client.mark_killed(run)
+        raise
     except StoreError:
         raise
     except Exception as error:  # a job was lost with its worker; the others still count
@@ -99,23 +113,24 @@ def launch(
         if not plan.is_grid:
             sweep.failures.append(("the sweeper", trouble))
 
-    stored = recorder.store.sweep(sweep.id)
-    resumed = {entry.result.fingerprint: entry for entry in sweep.entries}
-    found = {entry.result.fingerprint: entry for entry in stored.entries} | resumed
+    stored, resumed = read_sweep(store.client, sweep.id), {e.run_id for e in sweep.entries}
+    found = {e.result.fingerprint: e for e in stored.entries if e.run_id not in resumed}
+    sweep.entries += found.values()
     sweep.failures += stored.failures
-    if plan.is_grid:
-        failed = {name for name, _ in sweep.failures}
-        lost = [t for t in trials if t.fingerprint not in found and t.name not in failed]
-        sweep.failures += [(trial.name, trouble) for trial in lost]
-        found = {t.fingerprint: found[t.fingerprint] for t in trials if t.fingerprint in found}
-    sweep.entries = list(found.values())
+    failed = {name for name, _ in sweep.failures}
+    for trial in trials if plan.is_grid else ():
+        if trial.fingerprint in found:
+            found[trial.fingerprint].trial = trial
+        elif trial.name not in failed:
+            sweep.failures.append((trial.name, trouble))
 
 
-def abandon(recorder: "Recorder", clerk: Clerk) -> None:
-    """On Ctrl-C: end this machine's workers, and mark the runs that they were writing."""
-    interruption.kill_children(sparing=clerk.pids)
-    for run in recorder.store.runs(sweep=recorder.sweep.id):
-        recorder.store.mark_killed(run)
+@cache
+def _loader_in(folder: Path) -> Any:
+    """A worker reads a table once for all its jobs."""
+    from nnexp.data.sources import Loader
+
+    return Loader(folder)
 
 
 def ask_hydra(arguments: Arguments) -> int:
@@ -163,6 +178,6 @@ def _compile_for_workers(trials: list["Trial"]) -> None:
     from nnexp import NeuralNetworkRegressor
 
     X = np.eye(2, dtype=np.float32)
-    for activation, optimizer in {(t.config["activation"], t.config["optimizer"]) for t in trials}:
+    for activation, optimizer in {(t.network.activation, t.network.optimizer) for t in trials}:
         net = NeuralNetworkRegressor(activation=activation, optimizer=optimizer, epochs=1)
         net.fit(X, X).predict(X)

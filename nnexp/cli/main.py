@@ -6,15 +6,22 @@ import os
 import sys
 import traceback
 import warnings
-from importlib import import_module
+from pkgutil import resolve_name
 
 from nnexp import __version__
 from nnexp.checks import InputError
 from nnexp.cli import interruption, streams
 from nnexp.cli.help import help_text
-from nnexp.tracking.location import redact
+from nnexp.secrets import redact
+from nnexp.tracking.process import MLFLOW_SETTINGS
 
-COMMANDS = ("ui", "report", "predict", "export")
+COMMANDS = {
+    "ui": "ui:run",
+    "list": "stored:list_",
+    "report": "stored:report",
+    "predict": "stored:predict",
+    "export": "stored:export",
+}
 FAILED, BAD_INPUT = 1, 2
 
 
@@ -22,8 +29,11 @@ def main() -> None:
     streams.protect()
     try:
         sys.exit(run(sys.argv[1:]))
+    except interruption.Stopped as stop:
+        interruption.leave(stop.exit_code)
     except (InputError, OSError, MemoryError) as error:
-        print(f"nnexp: {redact(str(error)) or 'out of memory.'}", file=sys.stderr)
+        lines = [str(error) or "out of memory.", *getattr(error, "__notes__", [])[::-1]]
+        print("nnexp:", redact("\n".join(lines)), file=sys.stderr)
         interruption.leave(BAD_INPUT if type(error) is InputError else FAILED)
     except Exception:
         print(redact(traceback.format_exc()), file=sys.stderr)
@@ -41,15 +51,16 @@ def run(arguments: list[str]) -> int:
     interruption.listen()
     quiet_libraries()
     sys.path.append("")  # for `activation=module.name`, under the script as under `python -m`
-    command, *rest = arguments if arguments and arguments[0] in COMMANDS else ["sweep", *arguments]
-    exit_code: int = import_module(f"nnexp.cli.{command}").run(rest)  # only what it needs
+    command = COMMANDS.get(arguments[0]) if arguments else None
+    function = resolve_name(f"nnexp.cli.{command or 'sweep:run'}")  # imports only what it needs
+    exit_code: int = function(arguments[1:] if command else arguments)
     gc.freeze()  # or the exit spends half a second collecting the libraries
     return exit_code
 
 
 def quiet_libraries() -> None:
     """What they have to say reaches the user as nnexp's own messages, or does not concern them."""
-    os.environ.setdefault("MLFLOW_CONFIGURE_LOGGING", "false")
+    os.environ |= MLFLOW_SETTINGS | os.environ
     for name in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     # skops lists scikit-learn's modules as it loads, and this one would import PyTorch with it.

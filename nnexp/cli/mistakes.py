@@ -5,9 +5,8 @@ import re
 from hydra.errors import MissingConfigException, OverrideParseException
 
 from nnexp.checks import hint
-from nnexp.cli.configs import default_values
+from nnexp.config import OTHER_NAMES, default_values
 
-OTHER_NAMES = {"depth": "hidden", "layers": "hidden", "lr": "learning_rate", "alpha": "l2"}
 EXTRAS = {"joblib": "joblib", "optuna": "optuna", "ray": "ray", "submitit": "slurm"}
 
 

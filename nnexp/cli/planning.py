@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
@@ -21,12 +21,14 @@ from omegaconf.errors import OmegaConfBaseException
 
 from nnexp.checks import InputError, check_flag, check_whole, require
 from nnexp.cli import configs
-from nnexp.cli.arguments import Arguments
-from nnexp.cli.mistakes import explain
-from nnexp.tracking.location import Location, redact
+from nnexp.cli.arguments import Arguments, parse
+from nnexp.cli.mistakes import explain, unknown_key
+from nnexp.config import RUN_KEYS, check_dataset_name, check_sweep_size, default_values
+from nnexp.tracking.location import Location
 
-MOST_CONFIGURATIONS = 20_000
-RUN_KEYS = ("n_jobs", "resume", "dry_run", "tracking")  # the same for a whole sweep
+if TYPE_CHECKING:
+    from nnexp.study.trial import Trial
+
 HYDRA_MACHINERY = re.compile(r"[+~]*hydra/(launcher|sweeper)=")
 
 
@@ -45,6 +47,13 @@ class Plan:
     is_grid: bool
     needs_hydra: bool  # whether a launcher, sweeper or callback of Hydra's must run the jobs
 
+    def trials(self) -> list["Trial"]:
+        from nnexp.data.sources import Loader
+        from nnexp.study.trial import Trial, checked
+
+        loader = Loader()
+        return checked([Trial(job.config, job.swept, loader) for job in self.jobs])
+
 
 def make_plan(arguments: Arguments) -> Plan:
     with _composer(arguments) as composer:
@@ -52,8 +61,7 @@ def make_plan(arguments: Arguments) -> Plan:
         base = composer.compose([next(iter(_choices(override)), "") for override in typed])
         is_multirun = arguments.is_multirun or base.hydra.mode == RunMode.MULTIRUN
         is_grid = base.hydra.sweeper._target_.endswith("BasicSweeper")
-        from_file = base.hydra.sweeper.get("params") if is_multirun else None
-        listed = composer.parse([f"{key}={value}" for key, value in (from_file or {}).items()])
+        listed = composer.listed_in(base) if is_multirun else []
         overrides = list({each.get_key_element(): each for each in [*listed, *typed]}.values())
 
         _check_sweeps(overrides, is_multirun, is_grid)
@@ -83,6 +91,23 @@ def make_plan(arguments: Arguments) -> Plan:
     return Plan(jobs, base, location, is_multirun, is_grid, needs_hydra)
 
 
+def read_experiment(name: str) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """For `nnexp.sweep`: an experiment's config, unresolved, and the values that it sweeps."""
+    arguments = parse([f"experiment={name}"])
+    with _composer(arguments) as composer:
+        base = composer.compose(arguments.overrides)
+        if not base.hydra.sweeper._target_.endswith("BasicSweeper"):
+            raise InputError(f"experiment {name} needs one of Hydra's sweepers: use the command.")
+        _check_sweeps(listed := composer.listed_in(base), True, True)
+        choices = {
+            each.key_or_group: [it.value() for it in composer.parse(list(_choices(each)))]
+            for each in listed
+        }
+    config: Any = OmegaConf.to_container(_without_hydra(base))
+    _check_keys(config)
+    return config, choices
+
+
 def compose_one(arguments: Arguments) -> DictConfig:
     with _composer(arguments) as composer:
         return composer.compose(arguments.overrides)
@@ -95,8 +120,7 @@ def job_of(config: DictConfig, keys: list[str], groups: Any) -> Job:
     for key, value in values.items():  # `${hydra:job.id}` and `${oc.env:...}` always give text
         if isinstance(value, str) and value.isdecimal() and OmegaConf.is_interpolation(own, key):
             values[key] = int(value)
-    if isinstance(tracking := values.get("tracking"), dict) and tracking.get("uri"):
-        tracking["uri"] = redact(str(tracking["uri"]))
+    _check_keys(values)
 
     def value_of(key: str) -> Any:
         found = values
@@ -105,6 +129,20 @@ def job_of(config: DictConfig, keys: list[str], groups: Any) -> Job:
         return groups.get(key, found)
 
     return Job(values, {key: value_of(key) for key in keys})
+
+
+def _check_keys(config: dict[str, Any]) -> None:
+    block = config.get("dataset")
+    check_dataset_name(name := block.get("name") if isinstance(block, dict) else block)
+    if not isinstance(block, dict):
+        raise InputError(
+            f"In a YAML file, choose the data with `defaults: [override /dataset: {name}]`."
+        )
+    known = default_values(str(name)).keys()
+    for key in config.keys() - known:
+        raise InputError(unknown_key(key))
+    for key in known - config.keys():
+        raise InputError(f"{key} is missing from the configuration.")
 
 
 def _without_hydra(config: DictConfig) -> DictConfig:
@@ -125,6 +163,11 @@ class _Composer:
 
     def parse(self, overrides: list[str]) -> list[Override]:
         return self._parser.parse_overrides(overrides)
+
+    def listed_in(self, config: DictConfig) -> list[Override]:
+        """The sweep that an experiment's file gives."""
+        listed = config.hydra.sweeper.get("params") or {}
+        return self.parse([f"{key}={value}" for key, value in listed.items()])
 
     def compose(self, overrides: list[str], number: int = 0) -> DictConfig:
         try:
@@ -207,12 +250,7 @@ def _check_sweeps(overrides: list[Override], is_multirun: bool, is_grid: bool) -
             )
         if _count(each) == 0:
             raise InputError(f"The sweep is empty: {each.input_line} gives {key} no values.")
-    total = (math.prod if is_grid else sum)(map(_count, overrides))
-    if total > MOST_CONFIGURATIONS:
-        raise InputError(
-            f"This sweep has {total:,} configurations, and the limit is {MOST_CONFIGURATIONS:,}. "
-            "Sweep fewer values, or sample them as experiment=search does."
-        )
+    check_sweep_size((math.prod if is_grid else sum)(map(_count, overrides)))
 
 
 def _check_run_keys(jobs: list[Job]) -> None:

@@ -1,24 +1,123 @@
-"""What the commands that read a store share: finding it from the command line."""
+"""The commands that read a store: `list`, `report`, `predict` and `export`.
 
-from omegaconf import DictConfig
+Each starts MLflow's process first, so that it imports MLflow while this one imports the rest.
+"""
+
+import re
+import sys
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from nnexp.checks import InputError
-from nnexp.cli.arguments import parse
-from nnexp.cli.planning import compose_one
+from nnexp.cli.arguments import Parser, parse
+from nnexp.report.processes import FigureWorkers
+from nnexp.tracking.finding import find_sweep, find_winners, list_sweeps
 from nnexp.tracking.location import Location
+from nnexp.tracking.process import StoreProcess
 
 
-def find_store(
-    words: list[str], most_names: int, *more: str
-) -> tuple[Location, list[str], DictConfig]:
+def find_store(words: list[str], most_names: int, *more: str) -> tuple[Location, list[str], Any]:
     """Where the store is, the words that are not overrides, and the config."""
-    overrides = [
-        word
-        for word in words
-        if word.startswith(("tracking.", "dataset.", "experiment=")) and "=" in word
-    ]
+    from nnexp.cli.planning import compose_one
+
+    starts = ("tracking.", "dataset.", "experiment=")
+    overrides = [word for word in words if word.startswith(starts) and "=" in word]
     names = [word for word in words if word not in overrides]
     if len(names) > most_names:
         raise InputError(f"Cannot use {names[-1]!r} here. See --help.")
     config = compose_one(parse([*overrides, *more]))
     return Location.of(config.tracking.uri, config.tracking.experiment), names, config
+
+
+def list_(words: list[str]) -> int:
+    with StoreProcess() as mlflow:
+        from nnexp.report.listing import show_sweeps
+
+        show_sweeps(list_sweeps(mlflow.connect(find_store(words, 0)[0])))
+    return 0
+
+
+def report(words: list[str]) -> int:
+    with StoreProcess() as mlflow, FigureWorkers(after=mlflow) as workers:
+        location, names, _ = find_store(words, 1)
+        from nnexp.report import terminal
+        from nnexp.report.page import Report
+        from nnexp.tracking.reading import read_sweep
+
+        client = mlflow.connect(location)
+        sweep = read_sweep(client, find_sweep(client, *names))
+        if not sweep.entries:
+            raise InputError(f"Sweep {sweep.id} has no finished runs.")
+        folder = Path("reports", re.sub(r"[^\w-]", "_", sweep.id))
+        terminal.show_sweep(sweep, Report(sweep, folder, workers).write())
+    return 0
+
+
+def predict(words: list[str]) -> int:
+    parser = Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--model", type=Path)
+    options, rest = parser.parse_known_args(words)
+    if options.model:
+        _, names, config = find_store(rest, 1, "dataset=file")
+        _write_predictions(options.model, names, config.dataset, may_run_code=True)
+        return 0
+    with StoreProcess() as mlflow:
+        location, names, config = find_store(rest, 2, "dataset=file")
+        from nnexp.tracking.reading import model_folder, read_entry
+
+        client, refusals = mlflow.connect(location), []
+        for run in find_winners(client, next(iter(names[1:]), None)):
+            entry = read_entry(client, run)
+            try:
+                with model_folder(client, entry) as folder:
+                    _write_predictions(folder, names, config.dataset, may_run_code=False)
+            except InputError as refusal:  # another data set's winner may suit the file
+                refusals.append(refusal)
+            else:
+                _warn(f"Predicted by {entry.name} on {entry.result.data.name} (run {run.id}).")
+                return 0
+    raise refusals[0]
+
+
+def export(words: list[str]) -> int:
+    with StoreProcess() as mlflow:
+        location, names, _ = find_store(words, 2)
+        if not names:
+            raise InputError("export needs a folder: python -m nnexp export FOLDER")
+        folder = Path(names[0])
+        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+            raise InputError(f"{folder} is there already. Export into a new or an empty folder.")
+        from nnexp.tracking import exporting
+        from nnexp.tracking.reading import download_model, read_entry
+
+        client = mlflow.connect(location)
+        entry = read_entry(client, find_winners(client, next(iter(names[1:]), None))[0])
+        with TemporaryDirectory() as draft:
+            download_model(client, entry, Path(draft))
+            exporting.complete(Path(draft), entry, folder)
+    _warn(f"Exported {entry.name} on {entry.result.data.name}. See {folder / 'README.md'}.")
+    return 0
+
+
+def _write_predictions(folder: Path, names: list[str], keys: Any, *, may_run_code: bool) -> None:
+    from nnexp.data.predicting import predict_file
+    from nnexp.data.settings import FileFormat
+    from nnexp.data.sources import expand_home
+    from nnexp.report.spreadsheet import write_csv
+    from nnexp.tracking.packing import load_model
+
+    if not names:
+        raise InputError("predict needs a table: python -m nnexp predict FILE")
+    form = FileFormat(**{field.name: keys[field.name] for field in fields(FileFormat)})
+    pipeline = load_model(folder, may_run_code=may_run_code)
+    predictions, notes = predict_file(pipeline, expand_home(names[0]), form)
+    _warn(*notes)
+    write_csv(predictions, sys.stdout.buffer)
+
+
+def _warn(*lines: str) -> None:
+    from nnexp.report.progress import Progress
+
+    Progress().warn(*lines)

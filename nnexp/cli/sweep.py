@@ -1,26 +1,78 @@
 """The main command: one configuration, or a sweep."""
 
 import os
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from nnexp.cli import interruption
-from nnexp.report.painters import Painters
-from nnexp.tracking.clerk import Clerk
+from nnexp.cli.arguments import Arguments, parse
+from nnexp.report.processes import FigureWorkers
+from nnexp.tracking.location import NothingStoredError, StoreError
+from nnexp.tracking.process import StoreProcess
 from nnexp.workers import ONE_BLAS_THREAD
 
 
 def run(typed: list[str]) -> int:
-    os.environ |= ONE_BLAS_THREAD | os.environ  # a fit uses one; the others would spin
-    # First, so that they import MLflow and matplotlib while this process imports the rest.
-    with Clerk() as clerk, Painters(after=clerk) as painters:
-        from nnexp.cli.arguments import parse
+    arguments = parse(typed)
+    if arguments.hydra_flags:
         from nnexp.cli.launching import ask_hydra
-        from nnexp.cli.planning import make_plan
 
-        arguments = parse(typed)
-        if arguments.hydra_flags:
-            return ask_hydra(arguments)
-        interruption.before_stopping(arguments.how_to_resume())
-        plan = make_plan(arguments)
-        from nnexp.cli.session import Session  # seconds of imports, which a typo does not wait for
+        return ask_hydra(arguments)
+    os.environ |= ONE_BLAS_THREAD | os.environ  # a fit uses one; the others would spin
+    interruption.set_farewell(arguments.how_to_resume())
+    # First, so that they import MLflow and matplotlib while this process imports the rest.
+    with StoreProcess() as mlflow, FigureWorkers(after=mlflow) as workers:
+        return _sweep(arguments, mlflow, workers)
 
-        return Session(arguments, plan, clerk).run(painters)
+
+def _sweep(arguments: Arguments, mlflow: StoreProcess, workers: FigureWorkers) -> int:
+    from nnexp.cli.planning import make_plan
+
+    plan = make_plan(arguments)  # a typo does not wait for the seconds of imports below
+
+    from nnexp import sweeps
+    from nnexp.cli import launching, output
+    from nnexp.report import terminal
+    from nnexp.report.page import Report
+    from nnexp.report.progress import Progress
+    from nnexp.study.results import Sweep
+    from nnexp.tracking.store import MlflowStore
+
+    trials, progress, resume = plan.trials(), Progress(), plan.base.resume
+    progress.describe_data(trials)
+    if plan.base.dry_run and not plan.is_grid:
+        progress.say(f"The sweeper would choose values of {', '.join(trials[0].swept)}.")
+        return 0
+    if plan.base.dry_run:
+        with suppress(NothingStoredError):
+            runs = mlflow.connect(plan.location).runs() if resume else []
+            done = {run.fingerprint for run in runs if run.status == "FINISHED"}
+            trials = [trial for trial in trials if trial.fingerprint not in done]
+        progress.list_trials(trials, plan.location)
+        return 0
+
+    sweep = Sweep(arguments.command(), len(trials) if plan.is_grid else 0)
+    with (
+        output.output_folder(plan, arguments, Path.cwd()) as folder,
+        MlflowStore(mlflow.connect, plan.location) as store,
+    ):
+        launch = partial(launching.launch, arguments, plan, folder, mlflow)
+        try:
+            sweeps.run(
+                sweep,
+                trials,
+                store,
+                progress,
+                n_jobs=plan.base.n_jobs,
+                resume=resume,
+                train=launch if plan.needs_hydra else None,
+                start_report=lambda sweep: Report(sweep, folder, workers).write,
+            )
+            store.flush()
+        except StoreError as error:
+            if sweep.entries:
+                error.add_note(arguments.how_to_resume())
+            raise
+    terminal.show_sweep(sweep, folder / "report.html")
+    return 1 if sweep.failures else 0

@@ -1,6 +1,7 @@
 """A data set in memory."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from nnexp.data.settings import CLASSIFICATION
 from nnexp.data.tables.columns import TableCleaner
+from nnexp.estimators.copies import number_copies
 
 Indices = NDArray[np.intp]
 
@@ -19,16 +22,14 @@ Indices = NDArray[np.intp]
 class Dataset:
     name: str
     task: str
-    X: Any  # an array for a built-in set; a DataFrame of numbers and categories for a table
+    X: Any  # an array or a sparse matrix; for a table, a DataFrame of numbers and categories
     y: NDArray[Any]
     target: str
     cleaner: TableCleaner  # turns a table of new rows into the columns of `X`
     copies: Indices | None = None  # rows with the same number stay on one side of a split
     n_given_val: int = 0  # this many rows at the end are the user's own validation rows
     notes: tuple[str, ...] = ()  # what was understood of a file, for the user to check
-    typed_classes: NDArray[Any] | None = (
-        None  # what `classes` stand for, if floats or true and false
-    )
+    typed_classes: NDArray[Any] | None = None  # what `classes` stand for, if floats or booleans
 
     @property
     def is_table(self) -> bool:
@@ -45,6 +46,19 @@ class Dataset:
     def digest(self) -> str:
         """Changes with any value, label or column that training could see."""
         digest = hashlib.sha256(repr((self.task, self.X.shape, self.n_given_val)).encode())
-        for part in (self.X, self.y):
+        X = self.X
+        for part in (X.data, X.indices, X.indptr, self.y) if sparse.issparse(X) else (X, self.y):
             digest.update(pd.util.hash_pandas_object(pd.DataFrame(part, copy=False)).to_numpy())
         return digest.hexdigest()[:16]
+
+
+def array_dataset(
+    name: str, task: str, X: Any, y: Any, columns: Sequence[str] = (), classes: Sequence[str] = ()
+) -> Dataset:
+    """Of finite numbers. `columns` and `classes` are names."""
+    columns = list(columns) or [f"x{column}" for column in range(X.shape[1])]
+    X = X if X.dtype == np.float32 else X.astype(float, copy=False)
+    cleaner = TableCleaner(
+        columns, file_columns=[*columns, "target"], class_names=classes, gives_array=True
+    )
+    return Dataset(name, task, X, y, "target", cleaner, number_copies(X))

@@ -1,17 +1,30 @@
 """Fill, encode and scale a split's rows, learning from its training rows alone."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
+from scipy import sparse
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    StandardScaler,
+)
 
 from nnexp.data.dataset import Dataset
 from nnexp.data.splitting import Split
 
 MOST_CATEGORIES = 100  # in one column; the rarest beyond that share an input
 SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler, "none": lambda: "passthrough"}
+# These leave zeros as they are.
+SPARSE_SCALERS = SCALERS | {
+    "standard": partial(StandardScaler, with_mean=False),
+    "minmax": MaxAbsScaler,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +43,8 @@ class Prepared:
 
 
 def prepare(dataset: Dataset, split: Split, scale: str) -> Prepared:
-    preprocessor = _table_preprocessor(dataset, scale) if dataset.is_table else SCALERS[scale]()
+    scalers = SPARSE_SCALERS if sparse.issparse(dataset.X) else SCALERS
+    preprocessor = _table_preprocessor(dataset, scale) if dataset.is_table else scalers[scale]()
     X = dataset.rows(split.train)
     X = _for_engine(X if preprocessor == "passthrough" else preprocessor.fit_transform(X))
     X_val = transform(preprocessor, dataset.rows(split.val)) if len(split.val) else None

@@ -1,9 +1,11 @@
 """Which rows a trial sees, and how they are split and scaled."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from nnexp import checks
+from nnexp.checks import InputError
+from nnexp.config import DATASETS, Config, as_list
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 
@@ -67,7 +69,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 
 
 @dataclass(frozen=True, slots=True)
-class TableFile:
+class TableSource:
     """A user's table. Columns are named, or counted from 0."""
 
     path: str
@@ -79,6 +81,11 @@ class TableFile:
     format: FileFormat = FileFormat()
     categorical: tuple[str | int, ...] = ()
     na_is_class: bool | str = "auto"
+    name: str = "file"  # or the function that gives the data, or `config.IN_MEMORY`
+
+    @property
+    def names_columns(self) -> bool:
+        return bool(self.drop or self.keep or self.categorical or self.val_path)
 
     def __post_init__(self) -> None:
         _check_switch("na_is_class", self.na_is_class)
@@ -91,7 +98,7 @@ class TableFile:
 class DataSettings:
     """Trials that share these share their splits, so their scores can be compared."""
 
-    source: BuiltIn | TableFile
+    source: BuiltIn | TableSource
     scale: str = "standard"
     repeats: int = 5
     seed: int = 0
@@ -110,3 +117,22 @@ class DataSettings:
             size >= 2 if checks.is_whole(size) else checks.is_number(size) and 0 < size <= 1
         )
         checks.require(is_valid, "train_size", size, "2 rows or more, a share up to 1.0, or null")
+
+
+def source_of(block: Config) -> BuiltIn | TableSource:
+    """From a config's `dataset` block."""
+    is_built_in = block["name"] in DATASETS and block["name"] != "file"
+    kinds: list[Any] = [BuiltIn] if is_built_in else [TableSource, FileFormat]
+    known = [field.name for kind in kinds for field in fields(kind) if field.name != "format"]
+    for key in block.keys() - known:
+        known.remove("name")
+        guess = checks.hint(key, known)
+        raise InputError(f"dataset.{key} is not a key.{guess} It has {', '.join(known)}.")
+    if is_built_in:
+        return BuiltIn(**block)
+    if block["name"] == "file" and block.get("path") is None:
+        raise InputError("dataset=file needs dataset.path, for instance dataset.path=table.csv.")
+    given: Config = block | {key: str(block[key]) for key in ("path", "val_path") if block.get(key)}
+    given |= {key: tuple(as_list(block.get(key))) for key in ("drop", "keep", "categorical")}
+    form = FileFormat(**{f.name: given.pop(f.name) for f in fields(FileFormat) if f.name in given})
+    return TableSource(**given, format=form)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,6 @@ class Split:
     seed: int  # for the network's weights, order and dropout
 
 
-@lru_cache(maxsize=4)
 def rows_for_test(dataset: Dataset, seed: int) -> Indices:
     """Set aside once, for all repeats. There are none where the user gave validation rows."""
     if dataset.n_given_val:
@@ -39,6 +37,8 @@ def draw_split(dataset: Dataset, settings: DataSettings, repeat: int) -> Split:
         train, val = np.split(rows, [len(rows) - dataset.n_given_val])
     else:
         train, val = _hold_out(dataset, np.delete(rows, rows_for_test(dataset, settings.seed)), rng)
+    if len(val) < 2 and dataset.classes is None:
+        raise InputError(f"{dataset.name} has one usable row to validate on, and R² needs at least two.")
     if settings.train_size is not None:
         order = _stratified_order(dataset, train, rng)
         train = np.sort(order[: _count(dataset, settings.train_size, len(train))])

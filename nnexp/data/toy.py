@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from sklearn import datasets
 
 from nnexp.checks import check_choice, require
-from nnexp.data.dataset import Dataset
+from nnexp.data.dataset import Dataset, array_dataset
 from nnexp.data.settings import CLASSIFICATION, REGRESSION, BuiltIn
-from nnexp.data.tables.columns import TableCleaner
 
 Sample = tuple[NDArray[Any], NDArray[Any]]
 
@@ -58,9 +57,6 @@ def load_built_in(source: BuiltIn, seed: int) -> Dataset:
         for key in ("n_samples", "noise"):
             require(getattr(source, key) is not None, f"dataset.{key}", None, "a number")
         X, y = GENERATORS[source.name](source.n_samples or 0, source.noise or 0.0, seed)
-        names, classes = [f"x{column}" for column in range(X.shape[1])], []
+        names, classes = [], []
     task = REGRESSION if source.name in REGRESSION_SETS else CLASSIFICATION
-    cleaner = TableCleaner(
-        names, file_columns=[*names, "target"], class_names=classes, gives_array=True
-    )
-    return Dataset(source.name, task, X, y, "target", cleaner)
+    return array_dataset(source.name, task, X, y, names, classes)

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from nnexp.checks import InputError
 from nnexp.engine import training
 from nnexp.engine.activations import ACTIVATIONS
-from nnexp.engine.compilation import IS_COMPILED, Floats
+from nnexp.engine.compilation import IS_COMPILED, Floats, Integers
 from nnexp.engine.lbfgs import train_lbfgs
 from nnexp.engine.optimizers import METHODS, SCHEDULES, Optimizer
 from nnexp.engine.passes import new_workspace
@@ -23,6 +24,7 @@ from nnexp.network import NeuralNetwork
 BRIEF_WORK = 2e8  # parameters × rows × epochs that are over in about a tenth of a second
 EPOCHS_AT_A_TIME = 2**16  # so that `epochs=10**9, patience=10` asks for no memory in advance
 COPIES_OF_PARAMETERS = {"sgd": 8, "adam": 8, "lbfgs": 64}
+HALT: ContextVar[Integers] = ContextVar("halt")  # setting its one element ends this thread's fits
 
 
 class DivergenceError(ValueError):
@@ -63,6 +65,8 @@ def run_epochs(
     """Train `network` in place up to `plan.last_epoch`, and return the state with its curves."""
     net, activate = network.for_engine(data.train)
     work = new_workspace(net, max(data.train.n_rows, data.val.n_rows))
+    if (halt := HALT.get(None)) is not None:
+        work = work._replace(halt=halt)
     shuffled = np.zeros(data.train.n_rows, np.int64)
     counts = state.counts
 
@@ -99,6 +103,8 @@ def run_epochs(
     else:
         state = run()
 
+    if work.halt[0]:
+        raise CancelledError
     if counts[STATUS] == DIVERGED:
         epoch = len(state.curves) + 1
         # Compiled code can only print what a user's function raises, and it leaves NaN behind.

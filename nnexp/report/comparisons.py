@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from nnexp.report import colours, wording
+from nnexp import colours
+from nnexp.config import as_typed
+from nnexp.report import wording
 from nnexp.report.display import SIDES
 from nnexp.report.sections import Section, is_quantity, position
 from nnexp.report.style import SLANTED, log_scale, panels, shorten
-from nnexp.study.results import Entry, as_typed
+from nnexp.study.results import Entry
 
 MOST_KEYS = 6
 MOST_TICKS = 12
@@ -124,7 +126,7 @@ def _shade_verdicts(
     scale, (left, right) = axes.xaxis.get_transform(), axes.get_xlim()
     on_screen = scale.transform(np.array(places, float))
     borders = [left, *scale.inverted().transform((on_screen[1:] + on_screen[:-1]) / 2), right]
-    labels = [section.verdict(entry).label for entry in entries]
+    labels = [entry.verdict.label for entry in entries]
     for label, run in groupby(range(len(labels)), labels.__getitem__):
         if label in SHADED:
             members = list(run)
@@ -168,7 +170,7 @@ def depth_by_width(section: Section) -> Figure | None:
     axes.set(xlabel="width", ylabel="hidden layers")
     for (row, column), entry in zip(cells, entries, strict=True):
         if len(widths) <= 9 and len(depths) <= 9:
-            score, label = scores[row, column], section.verdict(entry).label
+            score, label = scores[row, column], entry.verdict.label
             ink = "white" if image.norm(score) < 0.55 else "black"
             text = label if np.isnan(score) else f"{score:.3f}\n{label}"
             axes.text(

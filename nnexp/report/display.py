@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from matplotlib.axes import Axes
 
-from nnexp.report.colours import GREY, TRAIN, VAL
+from nnexp.colours import GREY, TRAIN, VAL
 
-if TYPE_CHECKING:  # the painters do without pandas
+if TYPE_CHECKING:  # the figure workers do without pandas
     from pandas import DataFrame
 
 SIDES = {"train": ("training", TRAIN, "-"), "val": ("validation", VAL, "--")}

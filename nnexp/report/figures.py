@@ -1,9 +1,10 @@
-"""Draw one figure and save it. A sweep does this in its painters: see `painters`."""
+"""Draw one figure and save it. A report does this in its `FigureWorkers`."""
 
 from pathlib import Path
 
 import matplotlib
 from matplotlib.backends import backend_agg, backend_svg  # noqa: F401 - loaded while idle
+from matplotlib.figure import Figure
 
 from nnexp.report import comparisons, networks
 from nnexp.report.sections import Section
@@ -19,6 +20,11 @@ DRAWINGS = {
     "boundaries": networks.boundaries,
     "mistakes": networks.mistakes,
 }
+
+
+def figure_of(kind: str, section: Section) -> Figure | None:
+    with matplotlib.rc_context(STYLE):
+        return DRAWINGS[kind](section)
 
 
 def draw(kind: str, section: Section, png: Path) -> bool:

@@ -11,7 +11,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from nnexp.report import colours, wording
+from nnexp import colours
+from nnexp.report import wording
 from nnexp.report.display import draw_curves
 from nnexp.report.sections import Section
 from nnexp.report.style import SLANTED, log_scale, panels, shorten
@@ -180,4 +181,4 @@ def _grid_for(n_panels: int) -> tuple[int, int]:
 def _title(axes: Axes, section: Section, entry: Entry, n_columns: int) -> None:
     name = textwrap.fill(shorten(section.label(entry), 90), min(56, 100 // n_columns))
     weight = "bold" if entry.winner and len(section.entries) > 1 else "normal"
-    axes.set_title(f"{name}\n{section.verdict(entry)}", weight=weight, y=1)
+    axes.set_title(f"{name}\n{entry.verdict}", weight=weight, y=1)

@@ -4,16 +4,20 @@ import base64
 import re
 from concurrent.futures import Future
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from nnexp.report import colours, wording
-from nnexp.report.painters import Painters
+from nnexp import colours
+from nnexp.report import wording
+from nnexp.report.processes import FigureWorkers
 from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, sections_of
 from nnexp.report.spreadsheet import write_csv
-from nnexp.study.results import Sweep, Verdict
+from nnexp.study.results import Sweep
+from nnexp.verdicts.advice import next_step
+from nnexp.verdicts.winner import about_winner
 from nnexp.workers import result_of
 
 ROWS_OPEN = 12  # of a longer table, the rest is folded away
@@ -23,11 +27,8 @@ FIGURES = ("curves", "keys", "map", "gradients", "bias_variance", "boundaries", 
 class Report:
     """The figures begin when it is made, and `write` waits for them."""
 
-    def __init__(
-        self, sweep: Sweep, verdicts: dict[str, Verdict], folder: Path, painters: Painters
-    ) -> None:
-        self._sweep, self._verdicts, self._folder = sweep, verdicts, folder
-        self._sections = sections_of(sweep, verdicts)
+    def __init__(self, sweep: Sweep, folder: Path, workers: FigureWorkers) -> None:
+        self._sweep, self._folder, self._sections = sweep, folder, sections_of(sweep)
         self._figures: list[dict[str, tuple[Path, Future[bool]]]] = []
         (folder / "figures").mkdir(parents=True, exist_ok=True)
         for number, section in enumerate(self._sections[:MOST_SECTIONS], 1):
@@ -38,31 +39,47 @@ class Report:
             }
             light = section.lightened()
             self._figures.append(
-                {kind: (png, painters.draw(kind, light, png)) for kind, png in files.items()}
+                {kind: (png, workers.draw(kind, light, png)) for kind, png in files.items()}
             )
 
     def write(self) -> Path:
-        sweep = self._sweep
-        write_csv(results_table(sweep, self._verdicts), self._folder / "results.csv")
-        environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-        template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+        write_csv(results_table(self._sweep), self._folder / "results.csv")
         images = [
             {kind: _image(png) for kind, (png, drawing) in figures.items() if result_of(drawing)}
             for figures in self._figures
         ]
-        html = template.render(
-            sweep=sweep,
-            verdicts=self._verdicts,
-            rows=sweep.entries if len(sweep.entries) <= ROWS_OPEN else wording.ranked(sweep),
-            rows_open=ROWS_OPEN,
-            sections=self._sections,
-            drawn=list(zip(self._sections, images, strict=False)),
-            wording=wording,
-            colours=colours.VERDICTS,
-        )
+        drawn = list(zip(self._sections, images, strict=False))
         page = self._folder / "report.html"
-        page.write_text(html, "utf-8")
+        page.write_text(
+            _render("page.html", self._sweep, sections=self._sections, drawn=drawn), "utf-8"
+        )
         return page
+
+
+def summary_html(sweep: Sweep) -> str:
+    """For a notebook's cell: the table, the winners and the curves."""
+    from nnexp.report.figures import draw
+
+    with TemporaryDirectory() as folder:
+        png = Path(folder, "curves.png")
+        sections = sections_of(sweep)[:MOST_SECTIONS]
+        images = [_image(png) for section in sections if draw("curves", section, png)]
+    return _render("summary.html", sweep, images=images)
+
+
+def _render(template: str, sweep: Sweep, **values: Any) -> str:
+    loader = FileSystemLoader(Path(__file__).parent)
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    return jinja.get_template(template).render(
+        sweep=sweep,
+        rows=sweep.entries if len(sweep.entries) <= ROWS_OPEN else sweep.ranked(),
+        rows_open=ROWS_OPEN,
+        wording=wording,
+        next_step=next_step,
+        about_winner=about_winner,
+        colours=colours.VERDICTS,
+        **values,
+    )
 
 
 def _image(png: Path) -> dict[str, Any]:

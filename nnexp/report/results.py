@@ -1,12 +1,14 @@
-"""A sweep's results as a DataFrame."""
+"""A sweep as DataFrames."""
 
+import io
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
 
-from nnexp.study.results import Entry, Sweep, Verdict, as_typed
-from nnexp.study.verdict import judge_sweep
-from nnexp.tracking.location import Location
+from nnexp.config import RUN_KEYS, as_typed, flatten
+from nnexp.study.results import CURVE_NAMES, Entry, Sweep
+from nnexp.verdicts.advice import next_step
 
 # After the name and the swept keys. They are all there even if every network diverged.
 COLUMNS = [
@@ -16,36 +18,62 @@ COLUMNS = [
 ]
 
 
-def load_results(
-    sweep: str | None = None, *, uri: str | None = None, experiment: str = "nnexp"
-) -> pd.DataFrame:
-    """A row for each configuration of a sweep, by default the latest, as in its `results.csv`.
-
-    `uri` and `experiment` are the command line's `tracking.uri` and `tracking.experiment`.
-    """
-    from nnexp.tracking.store import Store  # slow to import
-
-    store = Store(Location.of(uri, experiment))
-    stored = store.sweep(store.find_sweep(sweep))
-    return results_table(stored, judge_sweep(stored))
-
-
-def results_table(sweep: Sweep, verdicts: dict[str, Verdict]) -> pd.DataFrame:
-    rows = [_row(entry, verdicts[entry.run_id]) for entry in sweep.entries]
+def results_table(sweep: Sweep) -> pd.DataFrame:
+    """Each row carries every setting, so that the tables of several sweeps can be joined."""
+    rows = [_row(entry, sweep) for entry in sweep.entries]
     rows += [{"name": name, "winner": False, "error": error} for name, error in sweep.failures]
-    columns = ["name", *sweep.keys, *COLUMNS, *(["error"] if sweep.failures else [])]
-    return pd.DataFrame(rows, columns=columns).assign(sweep=sweep.id)
+    first = ["name", *sweep.keys, *COLUMNS, *(["error"] if sweep.failures else []), "sweep"]
+    columns = dict.fromkeys([*first, *(key for row in rows for key in row)])
+    table = pd.DataFrame(rows, columns=list(columns)).assign(sweep=sweep.id)
+    return table.astype({"test_score": float})
 
 
-def _row(entry: Entry, verdict: Verdict) -> dict[str, Any]:
+def curves_table(sweep: Sweep) -> pd.DataFrame:
+    tables = [
+        pd.DataFrame(_identity(entry), range(len(curves))).join(curves)
+        for entry in sweep.entries
+        if len(curves := pd.read_csv(io.StringIO(entry.curves_csv)))
+    ]
+    empty = pd.DataFrame(columns=["name", "repeat", "epoch", *CURVE_NAMES])
+    return pd.concat(tables or [empty], ignore_index=True)
+
+
+def references_table(sweep: Sweep) -> pd.DataFrame:
+    rows = []
+    for first, *others in sweep.by_setting():
+        swept, data = _identity(first), first.result.data
+        shared = {k: v for k, v in swept.items() if all(_identity(e)[k] == v for e in others)}
+        shared.pop("name", None)
+        rows += [
+            shared
+            | {"dataset": data.name, "model": model, "metric": data.score_name}
+            | {"val_score": fmean(scores), "val_score_std": pd.Series(scores).std()}
+            for model, scores in ({"the trivial baseline": [data.chance]} | data.references).items()
+        ]
+    return pd.DataFrame(rows)
+
+
+def _identity(entry: Entry) -> dict[str, Any]:
+    return {"name": entry.name, **_as_cells(entry.swept)}
+
+
+def _as_cells(settings: dict[str, Any]) -> dict[str, Any]:
     return {
-        "name": entry.name,
-        **{
-            key: as_typed(value) if isinstance(value, list | dict) else value
-            for key, value in entry.swept.items()
-        },
-        **entry.result.summaries(),
-        "train_score_std": entry.result.spread("train_score"),
+        key: as_typed(value) if isinstance(value, list | dict) else value
+        for key, value in settings.items()
+        if not key.startswith(RUN_KEYS)
+    }
+
+
+def _row(entry: Entry, sweep: Sweep) -> dict[str, Any]:
+    result, verdict = entry.result, entry.verdict
+    return {
+        "metric": result.data.score_name,
+        **_as_cells(flatten(result.config)),
+        "dataset": result.data.name,
+        **_identity(entry),
+        **result.summaries(),
+        "train_score_std": result.spread("train_score"),
         "test_score": entry.winner.test_score if entry.winner else None,
         "verdict": verdict.label,
         "cause": verdict.cause,
@@ -53,6 +81,6 @@ def _row(entry: Entry, verdict: Verdict) -> dict[str, Any]:
         "winner": entry.winner is not None,
         "reason": verdict.reason,
         "remark": verdict.remark,
-        "next_command": verdict.next_command,
-        "run_id": entry.run_id,
+        "next_command": next_step(entry, sweep),
+        "run_id": entry.run_id or None,
     }

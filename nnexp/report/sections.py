@@ -1,10 +1,11 @@
 """Which results go into which figure."""
 
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 from nnexp.checks import is_number
-from nnexp.study.results import Entry, Sweep, Verdict
+from nnexp.study.results import Entry, Sweep
 
 MOST_SECTIONS = 6
 
@@ -15,7 +16,6 @@ class Section:
 
     name: str
     entries: list[Entry]
-    verdicts: dict[str, Verdict]
     most_panels: int
 
     @property
@@ -36,9 +36,6 @@ class Section:
         swept = self.entries[0].swept
         return [key for key in swept if any(e.swept.get(key) != swept[key] for e in self.entries)]
 
-    def verdict(self, entry: Entry) -> Verdict:
-        return self.verdicts[entry.run_id]
-
     def label(self, entry: Entry) -> str:
         return entry.name.replace(f"dataset={self.name} ", "") if self.keys else entry.name
 
@@ -52,7 +49,7 @@ class Section:
         if len(among) <= self.most_panels:
             return among
         anchor, step = self.anchor, (len(among) - 1) / (self.most_panels - 1)
-        by_finding = {str(self.verdict(entry)): at for at, entry in enumerate(among)}
+        by_finding = {str(entry.verdict): at for at, entry in enumerate(among)}
         wishes = [at for at, entry in enumerate(among) if entry is anchor]
         wishes += [
             *by_finding.values(),
@@ -71,28 +68,28 @@ class Section:
     def lightened(self) -> "Section":
         """Without the curves and boundaries that get no panel, which are most of its size."""
         curves, boundaries = (
-            {entry.run_id for entry in shown}
-            for shown in (self.with_curves(), self.with_measure("boundary"))
+            set(shown) for shown in (self.with_curves(), self.with_measure("boundary"))
         )
 
         def light(entry: Entry) -> Entry:
             result = entry.result
-            if entry.run_id not in curves:
+            if entry not in curves:
                 result = replace(result, epochs=[], mean={}, deviation={})
-            if entry.run_id not in boundaries:
+            if entry not in boundaries:
                 others = {name: it for name, it in result.measures.items() if name != "boundary"}
                 result = replace(result, measures=others)
-            return replace(entry, result=result)
+            named: Any = SimpleNamespace(name=entry.name, swept=entry.swept)
+            return replace(entry, trial=named, result=result, curves_csv="", pipeline=None)
 
         return replace(self, entries=[light(entry) for entry in self.entries])
 
 
-def sections_of(sweep: Sweep, verdicts: dict[str, Verdict]) -> list[Section]:
+def sections_of(sweep: Sweep) -> list[Section]:
     groups: dict[tuple[str, str], list[Entry]] = {}
     for entry in sweep.entries:
         groups.setdefault((entry.result.data.name, entry.result.data.score_name), []).append(entry)
     most_panels = 8 if len(groups) == 1 else 3
-    return [Section(name, entries, verdicts, most_panels) for (name, _), entries in groups.items()]
+    return [Section(name, entries, most_panels) for (name, _), entries in groups.items()]
 
 
 def position(entry: Entry, key: str) -> Any:

@@ -1,1 +1,1 @@
-"""A trial, running many of them, the verdict on each, and the choice of a winner."""
+"""A trial, training and scoring many of them, and the sweep that results."""

@@ -18,8 +18,9 @@ from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import output_layer
 from nnexp.estimators.fitting import DivergenceError, count_parameters
 from nnexp.study import diagnostics
+from nnexp.study.fingerprints import LIBRARIES
 from nnexp.study.results import CURVE_NAMES, DataFacts, Result
-from nnexp.study.trial import LIBRARIES, Trial
+from nnexp.study.trial import Trial
 
 MOST_POINTS = 300  # on a stored curve; MLflow's charts ask for no more than 320
 EARLY_POINTS = 30
@@ -46,16 +47,16 @@ def train_repeat(
     """`earlier` is the same fit after fewer epochs, or as many: training goes on from there."""
     if earlier is None:
         estimator = trial.estimator(random_state=prepared.split.seed)
-    elif earlier.estimator is None or earlier.estimator.epochs == trial.config["epochs"]:
+    elif earlier.estimator is None or earlier.estimator.epochs == trial.network.epochs:
         return earlier
     else:
-        more = trial.config["epochs"] - len(earlier.curves)
+        more = trial.network.epochs - len(earlier.curves)
         estimator = copy(earlier.estimator).set_params(warm_start=True, epochs=more)
     try:
         fit(estimator, dataset, prepared)
     except DivergenceError as error:
         return Repeat(_bounded(error.history))
-    estimator.epochs = trial.config["epochs"]
+    estimator.epochs = trial.network.epochs
 
     measures: dict[str, Any] = {}
     if "gradients" in trial.measures:
@@ -81,7 +82,7 @@ def data_facts(trial: Trial, first: Prepared, references: list[dict[str, float]]
         name=dataset.name,
         digest=dataset.digest,
         setting=trial.setting,
-        score_name="accuracy" if n_classes else "r2",
+        score_name=trial.score_name,
         n_rows=len(dataset.y),
         n_train=len(first.y_train),
         n_val=len(first.y_val),
@@ -106,11 +107,11 @@ def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Res
     deviation = curves.std(axis=0, ddof=min(1, len(repeats) - 1))
     kept = _thinned(mean)
     final = [
-        repeat.curves[repeat.curves[:, 1].argmin() if trial.config["patience"] else -1]
+        repeat.curves[repeat.curves[:, 1].argmin() if trial.network.patience else -1]
         for repeat in (() if diverged_at else repeats)
     ]
     n_outputs = (
-        output_layer(data.n_classes, trial.config["loss"])[0]
+        output_layer(data.n_classes, trial.network.loss)[0]
         if data.n_classes
         else trial.dataset.y[0].size
     )
@@ -121,10 +122,9 @@ def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Res
     result = Result(
         fingerprint=trial.fingerprint,
         config=trial.config,
-        overrides=trial.overrides,
         data=data,
-        widths=list(trial.widths),
-        n_parameters=count_parameters((data.n_inputs, *trial.widths, n_outputs)),
+        widths=list(trial.network.widths),
+        n_parameters=count_parameters((data.n_inputs, *trial.network.widths, n_outputs)),
         final=by_name(final),
         epochs=(kept + 1).tolist(),
         mean=by_name(mean[kept]),

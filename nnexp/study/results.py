@@ -1,9 +1,19 @@
 """What a sweep found, as plain data. `Result` and `Winner` are also what MLflow stores as JSON."""
 
-import json
+import time
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from math import inf
 from statistics import fmean, stdev
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
+from uuid import uuid4
+
+if TYPE_CHECKING:
+    from nnexp.study.trial import Trial
+
+Label = Literal["underfit", "good", "overfit", "diverged", "inconclusive"]
+Cause = Literal["capacity", "epochs", "stalled", "overtrained", "data"]
+Advice = dict[str, list[Any]]  # the values to try for each key
 
 CURVE_NAMES = ("train_loss", "val_loss", "train_score", "val_score")
 LINEAR = "a linear model"  # among the references
@@ -31,8 +41,7 @@ class Result:
     """One configuration, over all its repeats."""
 
     fingerprint: str
-    config: dict[str, Any]
-    overrides: dict[str, str]
+    config: dict[str, Any]  # as stored; `Entry.trial` has it typed
     data: DataFacts
     widths: list[int]
     n_parameters: int
@@ -49,11 +58,6 @@ class Result:
 
     def spread(self, curve: str) -> float:
         return stdev(self.final[curve]) if len(self.final[curve]) > 1 else 0.0
-
-    @property
-    def is_constrained(self) -> bool:
-        """Whether the penalty or the dropout is strong enough to hold a network back."""
-        return bool(self.config["l2"] >= 0.003 or self.config["dropout"] >= 0.3)
 
     @property
     def val_loss(self) -> float:
@@ -89,11 +93,11 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    label: str  # underfit, good, overfit, diverged or inconclusive
-    cause: str | None
+    label: Label
+    cause: Cause | None
     reason: str  # the figures behind it
     agreeing: int  # how many repeats, each judged alone, point the same way
-    next_command: str
+    advice: Advice
     remark: str | None = None
 
     def __str__(self) -> str:
@@ -113,46 +117,69 @@ class Winner:
     model_uri: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False)
 class Entry:
     """A result in its sweep."""
 
-    run_id: str
-    name: str
-    swept: dict[str, Any]
+    trial: "Trial"
     result: Result
+    curves_csv: str = ""  # every repeat and epoch; a store may take it over
+    run_id: str = ""  # once it is in MLflow
+    verdict: Verdict = Verdict("inconclusive", None, "It is not judged yet.", 0, {})
     winner: Winner | None = None
+    pipeline: Any = None  # a winner's, fitted
+
+    @property
+    def name(self) -> str:
+        return self.trial.name
+
+    @property
+    def swept(self) -> dict[str, Any]:
+        return self.trial.swept
 
 
 @dataclass(slots=True)
 class Sweep:
-    id: str
-    command: str
+    command: str  # or the call, in Python
+    n_planned: int  # 0 where it is not known
+    id: str = field(default_factory=lambda: f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:4]}")
+    started: str = field(default_factory=lambda: datetime.now(UTC).isoformat("T", "microseconds"))
     entries: list[Entry] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)  # (name, error)
+
+    @property
+    def is_python(self) -> bool:
+        return self.command.startswith("nnexp.sweep(")
 
     @property
     def keys(self) -> list[str]:
         return list({key: None for entry in self.entries for key in entry.swept})
 
-    def by_setting(self, *keys: str) -> list[list[Entry]]:
-        """The entries that share their splits, and their values for `keys`."""
+    @property
+    def winners(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.winner]
+
+    def ranked(self) -> list[Entry]:
+        """Winners first, then by validation score."""
+
+        def rank(entry: Entry) -> tuple[bool, float]:
+            result = entry.result
+            return not entry.winner, inf if result.diverged_at else -result.average("val_score")
+
+        return sorted(self.entries, key=rank)
+
+    def by_setting(self) -> list[list[Entry]]:
+        """The entries that share their splits."""
         groups: dict[str, list[Entry]] = {}
         for entry in self.entries:
-            values = [as_typed(entry.result.config[key]) for key in keys]
-            groups.setdefault(str([entry.result.data.setting, values]), []).append(entry)
+            groups.setdefault(entry.result.data.setting, []).append(entry)
         return list(groups.values())
 
-
-def as_typed(value: Any) -> str:
-    """A value as the command line spells it."""
-    if isinstance(value, list):
-        return f"[{','.join(map(as_typed, value))}]"
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{key}:{as_typed(item)}" for key, item in value.items()) + "}"
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def as_shown(value: Any) -> str:
-    """Like `as_typed`, but without the sixteen digits of a number that a sweeper drew."""
-    return f"{value:.6g}" if isinstance(value, float) and len(repr(value)) > 12 else as_typed(value)
+    def why_no_winner(self) -> str:
+        n_done = len(self.entries) + len(self.failures)
+        n_diverged = sum(bool(entry.result.diverged_at) for entry in self.entries)
+        if n_done < self.n_planned or n_diverged < len(self.entries):
+            planned = f" of {self.n_planned:,}" if self.n_planned else ""
+            return f"The sweep stopped after {n_done:,}{planned} configurations. Resume it."
+        counts = {"diverged": n_diverged, "failed": len(self.failures)}
+        return " ".join(f"{n:,} of {n_done:,} networks {what}." for what, n in counts.items() if n)

@@ -1,6 +1,6 @@
 """Run trials on one pool of threads. The engine releases the GIL, so they need no processes."""
 
-import json
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -8,17 +8,20 @@ from functools import partial
 from threading import Lock
 from typing import Any, Self
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split
+from nnexp.estimators.fitting import HALT
 from nnexp.study.references import reference_scores
 from nnexp.study.repeats import Repeat, data_facts, summarise, train_repeat
 from nnexp.study.results import DataFacts, Result
 from nnexp.study.trial import Trial
 
 TRIALS_AHEAD = 24  # keeps the pool busy while the caller is, and memory flat however long the sweep
+STOP_SECONDS = 0.8  # a fit stops at once, but a compilation or a reference model cannot
 _PREPARING = Lock()  # it holds the GIL anyway, and two at once would take twice the memory
 
 
@@ -32,33 +35,45 @@ class Outcome:
     error: str = ""
 
 
+class Pool(ThreadPoolExecutor):
+    """Threads for fits, each with one BLAS thread. Leaving its block stops the fits that remain."""
+
+    def __init__(self, n_threads: int) -> None:
+        self.n_threads, self._libraries = n_threads, ThreadpoolController()
+        self._halt = np.zeros(1, np.int64)
+        super().__init__(n_threads, initializer=self._set_up_thread)
+
+    def __enter__(self) -> Self:
+        self._limits = self._libraries.limit(limits=1)
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._halt[0] = 1
+        self.shutdown(wait=False, cancel_futures=True)
+        deadline = time.monotonic() + STOP_SECONDS
+        for thread in self._threads:
+            thread.join(max(0, deadline - time.monotonic()))
+        self._limits.restore_original_limits()
+
+    def _set_up_thread(self) -> None:
+        self._libraries.limit(limits=1, user_api="openmp")  # unlike BLAS's, it is for one thread
+        HALT.set(self._halt)
+
+
 class Runner:
     """Starts training at once, and yields each trial's `Outcome` as it finishes.
 
     No job waits for one that was submitted after it, so the pool cannot deadlock. Every fit has
-    its own seed and one BLAS thread, so the numbers do not depend on `n_jobs`.
+    its own seed and one BLAS thread, so the numbers do not depend on the number of threads.
     """
 
-    def __init__(self, trials: Sequence[Trial], n_jobs: int) -> None:
+    def __init__(self, trials: Sequence[Trial], pool: Pool) -> None:
         self.n_fits = sum(trial.data.repeats for trial in trials)
         self.n_fits_done = 0
-        self._most_ahead = max(TRIALS_AHEAD, 2 * n_jobs)
-        # BLAS's limit holds for the process; OpenMP's must be set in each thread.
-        self._libraries = ThreadpoolController()
-        one_thread = partial(self._libraries.limit, limits=1, user_api="openmp")
-        self._pool = ThreadPoolExecutor(n_jobs, initializer=one_thread)
+        self._pool, self._most_ahead = pool, max(TRIALS_AHEAD, 2 * pool.n_threads)
         self._submissions = self._submit(_in_training_order(trials))
         self._ahead: list[Future[Outcome]] = []
-
-    def __enter__(self) -> Self:
-        self._limits = self._libraries.limit(limits=1)
         self._top_up()
-        return self
-
-    def __exit__(self, *_error: object) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        if not self._ahead:
-            self._limits.restore_original_limits()
 
     def outcomes(self, while_waiting: Callable[[], object] = lambda: None) -> Iterator[Outcome]:
         while self._ahead:
@@ -95,7 +110,7 @@ class Runner:
                 )
                 for at, split in enumerate(splits)
             ]
-            if (weights := str(trial.config["class_weight"])) not in facts:
+            if (weights := str(trial.network.class_weight)) not in facts:
                 scores = [self._pool.submit(_references, trial, split) for split in splits]
                 facts[weights] = self._pool.submit(_facts, trial, splits, scores)
             previous = trial
@@ -142,7 +157,7 @@ def _prepare(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
 
 def _references(trial: Trial, split: Future[Prepared]) -> dict[str, float]:
     return reference_scores(
-        split.result(), trial.dataset.classes is not None, trial.config["class_weight"]
+        split.result(), trial.dataset.classes is not None, trial.network.class_weight
     )
 
 
@@ -161,13 +176,13 @@ def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]])
 
 def _family(trial: Trial) -> str:
     """Equal for trials that are one fit read at different epochs, or at the same one."""
-    network = trial.network | {"hidden": trial.widths, "width": None}
-    if not trial.widths:
-        network["activation"] = None
-    stops_alike = network["patience"] is None and network["optimizer"] != "lbfgs"
-    if stops_alike and network["schedule"] != "cosine":
-        network["epochs"] = None
-    return json.dumps([trial.setting, trial.measures, network])
+    network = trial.network
+    settings = network.by_key() | {"hidden": network.widths, "width": None}
+    if not network.widths:
+        settings["activation"] = None
+    if network.patience is None and network.optimizer != "lbfgs" and network.schedule != "cosine":
+        settings["epochs"] = None
+    return repr([trial.setting, trial.measures, settings])
 
 
 def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:
@@ -178,6 +193,6 @@ def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:
         setting, family = (
             first_seen.setdefault(key, len(first_seen)) for key in (trial.setting, _family(trial))
         )
-        return setting, family, trial.config["epochs"]
+        return setting, family, trial.network.epochs
 
     return sorted(trials, key=place)

@@ -11,8 +11,9 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 
+from nnexp.secrets import redact
 from nnexp.tracking import sqlite
-from nnexp.tracking.location import Location, NothingStoredError, StoreError, redact
+from nnexp.tracking.location import Location, NothingStoredError, StoreError
 
 FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "4", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 DUPLICATE_CODES = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # MLflow's, for a row that is there
@@ -39,7 +40,7 @@ def explaining(location: Location, doing: str, remedy: str = "") -> Iterator[Non
         ) from None
 
 
-def racing(write: Callable[[], Answer]) -> Answer:
+def retry_on_duplicate(write: Callable[[], Answer]) -> Answer:
     """Write a row that another sweep or job may be adding at this moment.
 
     Each looks for the row and then inserts it, so the slower is refused. Its next look finds it.
@@ -71,7 +72,7 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
         experiment = client.get_experiment_by_name(location.experiment)
     if experiment is None and create:
         with explaining(location, "write to"):
-            experiment = racing(lambda: _find_or_create(client, location))
+            experiment = retry_on_duplicate(lambda: _find_or_create(client, location))
     if experiment is None:
         raise NothingStoredError(
             f"There is no experiment {location.experiment!r} at {location}. Run a sweep first, or "

@@ -1,6 +1,7 @@
 """Make a saved model's folder complete, for someone who has neither nnexp nor the store."""
 
 import re
+import shutil
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import yaml
 from wheel.wheelfile import WheelFile
 
 import nnexp
+from nnexp.config import CONF, EXPERIMENTS
+from nnexp.study.results import Entry, Sweep
+from nnexp.verdicts.winner import about_winner
 
 # No index serves a local version, so pip cannot take a stranger's package of the same name.
 VERSION = f"{nnexp.__version__}+export"
@@ -30,7 +34,10 @@ It takes these columns: {columns}.
 """
 
 
-def complete(folder: Path, name: str, description: str, columns: list[str]) -> None:
+def complete(folder: Path, entry: Entry, destination: Path) -> None:
+    """`folder` holds the model. It is copied to `destination` once it is whole."""
+    winner = entry.winner
+    assert winner is not None
     _write_wheel(folder / "wheels")
     own = ["--find-links wheels", f"nnexp=={VERSION}"]
     requirements = folder / "requirements.txt"
@@ -39,10 +46,13 @@ def complete(folder: Path, name: str, description: str, columns: list[str]) -> N
     conda["dependencies"][-1]["pip"] += own
     (folder / "conda.yaml").write_text(yaml.safe_dump(conda))
     python = yaml.safe_load((folder / "python_env.yaml").read_text())["python"].rpartition(".")[0]
-    text = README.format(
-        name=name, description=description, python=python, columns=", ".join(columns)
-    )
+    about = f"Predicts {winner.target}. {about_winner(entry, Sweep('', 0))}"
+    name, columns = f"{entry.result.data.name}: {entry.name}", ", ".join(winner.columns)
+    text = README.format(name=name, description=about, python=python, columns=columns)
     (folder / "README.md").write_text(text, "utf-8")
+    destination.mkdir(parents=True, exist_ok=True)
+    for path in folder.iterdir():
+        shutil.move(path, destination)
 
 
 def _write_wheel(folder: Path) -> None:
@@ -53,11 +63,8 @@ def _write_wheel(folder: Path) -> None:
     )
     folder.mkdir()
     with WheelFile(folder / f"nnexp-{VERSION}-py3-none-any.whl", "w") as wheel:
-        parts = {package: "nnexp"} | {
-            package.with_name(name): f"nnexp/{name}"
-            for name in ("conf", "experiments")
-            if not (package / name).is_dir()
-        }
+        parts = {package: "nnexp"}
+        parts |= {it: f"nnexp/{it.name}" for it in (CONF, EXPERIMENTS) if it.parent != package}
         for part, place in parts.items():
             for path in sorted(part.rglob("*")):
                 if path.is_file() and "__pycache__" not in path.parts:

@@ -10,13 +10,10 @@ from typing import Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
 from nnexp.checks import InputError, require
+from nnexp.secrets import redact
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 SQLITE = "sqlite:///"
-USER_INFO = re.compile(r"(?<=://)[^/\s'\"][^\s'\"]*@")
-QUERY_SECRET = re.compile(
-    r"(?i)([?&][\w-]*(?:token|pass|pwd|secret|key|sig|auth)[\w-]*=)[^&\s'\"]+"
-)
 
 
 class StoreError(InputError):
@@ -25,11 +22,6 @@ class StoreError(InputError):
 
 class NothingStoredError(StoreError):
     """The store, or the experiment, does not exist yet."""
-
-
-def redact(text: str) -> str:
-    """`text` with the credentials of any address in it starred out."""
-    return QUERY_SECRET.sub(r"\1***", USER_INFO.sub("***@", text))
 
 
 @dataclass(frozen=True, slots=True, repr=False)

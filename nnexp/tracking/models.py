@@ -4,6 +4,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import mlflow
 from mlflow.entities import LoggedModelOutput, Metric
@@ -12,7 +13,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 import nnexp
-from nnexp.tracking.records import PIPELINE_FILE, PackedModel
+from nnexp.tracking.records import PackedModel
 
 # nnexp itself is not on PyPI, so only an export lists it, with a wheel.
 REQUIREMENTS = ("mlflow", "numba", "numpy", "pandas", "scikit-learn", "scipy", "skops")
@@ -44,16 +45,17 @@ def log(
 
 def save(packed: PackedModel, folder: Path, model: Model) -> None:
     """With nnexp's own loader, as `mlflow.sklearn`'s cannot serve labels and probabilities."""
+    name = f"model.{packed.serialization}"
     model.add_flavor(
         "sklearn",
         code="code" if packed.code_paths else None,
-        pickled_model=f"data/{PIPELINE_FILE}",
-        serialization_format="skops",
+        pickled_model=f"data/{name}",
+        serialization_format=packed.serialization,
         sklearn_version=version("scikit-learn"),
         skops_trusted_types=packed.trusted_types,
     )
     with TemporaryDirectory() as temporary:
-        (file := Path(temporary, PIPELINE_FILE)).write_bytes(packed.content)
+        (file := Path(temporary, name)).write_bytes(packed.content)
         mlflow.pyfunc.save_model(
             str(folder),
             loader_module="nnexp.tracking.serving",
@@ -73,13 +75,14 @@ def _signature(packed: PackedModel) -> ModelSignature:
     Columns of codes are declared as text, or a served CSV's 01 would arrive as 1. A model of
     unnamed columns takes arrays, and MLflow passes a DataFrame's names on to it all the same.
     """
-    inputs = [
+    inputs: list[Any] = [
         ColSpec("string" if name in packed.code_columns else AnyType(), name, required=not name)
         for name in packed.columns
     ]
     outputs = mlflow.models.infer_signature(None, packed.example_output).outputs
-    switch = ParamSchema([ParamSpec("probabilities", "boolean", False)])
-    return ModelSignature(Schema(inputs), outputs, switch if packed.task == "classifier" else None)
+    switches = ParamSchema([ParamSpec("probabilities", "boolean", False)])
+    params: Any = switches if packed.task == "classifier" else None
+    return ModelSignature(Schema(inputs), outputs, params)
 
 
 def download(tracking_uri: str, model_uri: str, folder: Path) -> None:

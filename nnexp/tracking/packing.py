@@ -1,25 +1,36 @@
-"""A pipeline as bytes, in skops's format, which cannot run code as it loads."""
+"""A pipeline as bytes: in skops's format, which runs no code as it loads.
 
+Only a model whose activation was passed as functions is pickled, as skops cannot hold those.
+"""
+
+import json
 import re
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from zipfile import BadZipFile
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import skops.io
+import yaml
+from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
-from nnexp.data.tables.columns import MISSING_CATEGORY
-from nnexp.data.tables.values import as_text
-from nnexp.engine.activations import ACTIVATIONS
+from nnexp.data.predicting import upgraded
+from nnexp.data.tables.values import MISSING_CATEGORY, as_text
+from nnexp.engine.activations import ACTIVATIONS, own_pair
 from nnexp.estimators.base import MODEL_FORMAT
 from nnexp.tracking.location import StoreError
 from nnexp.tracking.records import PackedModel
 
 EXAMPLE_ROWS = 3
+SKOPS = "skops"
 
 # These names are part of the stored format: a model saved today must find them tomorrow.
 TRUSTED_TYPES = [
@@ -32,11 +43,15 @@ TRUSTED_TYPES = [
 
 
 def pack(pipeline: Pipeline, dataset: Dataset, name: str, description: str) -> PackedModel:
-    content = skops.io.dumps(pipeline)
+    activation = pipeline[-1].activation
+    serialization = SKOPS if isinstance(activation, str) else "cloudpickle"
+    content = (skops.io if serialization == SKOPS else cloudpickle).dumps(pipeline)
     example = _example(dataset)
-    output = unpack(content).predict(example)  # fail now, rather than when someone needs the model
+    # Fail now, rather than when someone needs the model.
+    output = unpack(content, serialization).predict(example)
     return PackedModel(
         content,
+        serialization,
         TRUSTED_TYPES,
         MODEL_FORMAT,
         name,
@@ -46,11 +61,29 @@ def pack(pipeline: Pipeline, dataset: Dataset, name: str, description: str) -> P
         [name for name in dataset.cleaner.categories if _has_codes(dataset.X[name])],
         example,
         output,
-        _code_paths(pipeline[-1].activation),
+        _code_paths(activation),
     )
 
 
-def unpack(content: bytes) -> Pipeline:
+def load_model(folder: Path, *, may_run_code: bool = True) -> Pipeline:
+    """From a folder that `reading.download_model` filled."""
+    if not (folder / "winner.json").is_file():
+        raise InputError(f"{folder} is not a model. `python -m nnexp export FOLDER` writes one.")
+    flavor = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]["sklearn"]
+    if not may_run_code and flavor["serialization_format"] != SKOPS:
+        raise InputError("This model holds its activation's code. Export it, and use --model.")
+    content = (folder / flavor["pickled_model"]).read_bytes()
+    pipeline = unpack(content, flavor["serialization_format"])
+    if may_run_code and flavor["code"]:
+        with patch.object(sys, "path", [*sys.path, str(folder / flavor["code"])]):
+            own_pair(pipeline[-1].activation)  # imported while its folder is there
+    winner = json.loads((folder / "winner.json").read_bytes())
+    return upgraded(pipeline, winner["target"], winner["columns"], winner["file_columns"])
+
+
+def unpack(content: bytes, serialization: str = SKOPS) -> Pipeline:
+    if serialization != SKOPS:
+        return cloudpickle.loads(content)
     try:
         return skops.io.loads(content, TRUSTED_TYPES)
     except BadZipFile as error:
@@ -61,7 +94,7 @@ def _example(dataset: Dataset) -> Any:
     """The first rows, as a user would pass them."""
     rows = dataset.rows(np.arange(EXAMPLE_ROWS))
     if not dataset.is_table:
-        return rows
+        return rows.toarray() if sparse.issparse(rows) else rows
     rows = rows.astype(dict.fromkeys(dataset.cleaner.categories, "str"))
     for name in dataset.cleaner.dates:
         rows[name] = pd.to_datetime(rows[name], unit="D").dt.round("s").astype("str")
@@ -77,7 +110,7 @@ def _has_codes(column: pd.Series) -> bool:
 
 def _code_paths(activation: Any) -> list[str]:
     """The user's own module or package, unless it is an installed one."""
-    if activation in ACTIVATIONS:
+    if not isinstance(activation, str) or activation in ACTIVATIONS:
         return []
     module = import_module(re.split("[.:]", activation)[0])
     path = Path(module.__path__[0] if hasattr(module, "__path__") else str(module.__file__))

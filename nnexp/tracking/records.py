@@ -1,28 +1,16 @@
-"""Plain values that go to and from the store. They need no MLflow."""
+"""Plain values that go to and from MLflow's process."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
-
-PIPELINE_FILE = "model.skops"
 
 
 @dataclass(frozen=True, slots=True)
-class Label:
-    """What ties a run to its sweep."""
-
-    sweep: str
-    command: str
-    name: str
-    swept: dict[str, Any]
-
-    def tags(self) -> dict[str, str]:
-        return {
-            "sweep": self.sweep,
-            "mlflow.runName": self.name,
-            "nnexp.command": self.command,
-            "nnexp.swept": json.dumps(self.swept),
-        }
+class NewRun:
+    status: str
+    tags: dict[str, str]
+    parameters: dict[str, str]
+    metrics: list[tuple[str, float, int]] = field(default_factory=list)  # key, value, step
+    files: dict[str, str] = field(default_factory=dict)  # name: text
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +18,23 @@ class StoredRun:
     id: str
     status: str
     tags: dict[str, str]
+    metrics: dict[str, float]
+    start_time: float  # seconds since 1970
 
     @property
     def fingerprint(self) -> str:
         return self.tags["nnexp.fingerprint"]
+
+    @property
+    def sweep(self) -> str:
+        return self.tags["sweep"]
+
+    @property
+    def is_winner(self) -> bool:
+        return self.tags.get("winner") == "true"
+
+    def belongs_to(self, user: str) -> bool:
+        return self.tags.get("mlflow.user", user) == user  # format 1 names no user
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,7 @@ class PackedModel:
     """A pipeline with all that describes it, since whoever logs it does not import scikit-learn."""
 
     content: bytes
+    serialization: str  # skops or cloudpickle
     trusted_types: list[str]
     format: int
     name: str

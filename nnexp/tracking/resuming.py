@@ -1,105 +1,79 @@
-"""Find what earlier attempts at a sweep have finished."""
+"""Find what earlier attempts at a sweep have finished, in the store or waiting on disk."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from nnexp.study.results import Entry, Result
-from nnexp.tracking.records import Label, StoredRun
-
-if TYPE_CHECKING:
-    from nnexp.tracking.store import Store
+from nnexp.study.trial import Trial
+from nnexp.tracking.finding import by_sweep
+from nnexp.tracking.records import StoredRun
 
 UNSAVED = "nnexp-unsaved"  # the folder where results wait while the store cannot take them
 
 
-@dataclass(slots=True)
-class Earlier:
-    """The finished runs that match, by fingerprint; and the sweep to go on with, if any."""
-
-    finished: dict[str, StoredRun] = field(default_factory=dict)
-    sweep_id: str | None = None
-    unfinished: list[StoredRun] = field(default_factory=list)
+class Earlier(NamedTuple):
+    sweep_id: str | None  # the sweep to go on with
+    finished: dict[str, StoredRun]  # by fingerprint, from any sweep
+    unfinished: list[StoredRun]
 
 
-def find_earlier(store: "Store", fingerprints: Collection[str]) -> Earlier:
-    """An earlier sweep goes on only if all that it finished belongs to this one.
+def find_earlier(runs: list[StoredRun], fingerprints: Collection[str], user: str) -> Earlier:
+    """A sweep of the user's own goes on, if all that it finished belongs to this one.
 
-    Otherwise it stays as it is, with its own winner and report, and its matching runs are copied.
+    Any other stays as it is, with its own winner and report, and its matching runs are copied.
     """
-    sweeps: dict[str, list[StoredRun]] = defaultdict(list)
-    for run in store.runs():
-        sweeps[run.tags["sweep"]].append(run)
-    matching = [run for runs in sweeps.values() for run in runs if run.fingerprint in fingerprints]
+    sweeps = by_sweep(runs)
+    matching = [run for run in runs if run.fingerprint in fingerprints]
     progress = Counter[str]()
     for run in matching:
-        progress[run.tags["sweep"]] += run.status == "FINISHED"
+        if run.belongs_to(user):
+            progress[run.sweep] += run.status == "FINISHED"
 
-    def belongs(sweep_id: str) -> bool:
-        return all(
-            run.fingerprint in fingerprints for run in sweeps[sweep_id] if run.status == "FINISHED"
-        )
+    def fits(sweep_id: str) -> bool:
+        finished = (run for run in sweeps[sweep_id] if run.status == "FINISHED")
+        return all(run.fingerprint in fingerprints for run in finished)
 
-    sweep_id = next((each for each, _ in progress.most_common() if belongs(each)), None)
-    matching.sort(key=lambda run: run.tags["sweep"] == sweep_id)  # so that its own runs win
+    sweep_id = next((each for each, _ in progress.most_common() if fits(each)), None)
+    matching.sort(key=lambda run: run.sweep == sweep_id)  # so that its own runs win
     unfinished = [
         run
         for each in progress
         for run in sweeps[each]
         if run.status != "FINISHED" and (each == sweep_id or run.fingerprint in fingerprints)
     ]
-    return Earlier(
-        {run.fingerprint: run for run in matching if run.status == "FINISHED"}, sweep_id, unfinished
-    )
+    finished = {run.fingerprint: run for run in matching if run.status == "FINISHED"}
+    return Earlier(sweep_id, finished, unfinished)
 
 
-def clear_unfinished(store: "Store", earlier: Earlier) -> None:
-    for run in earlier.unfinished:
-        if run.tags["sweep"] == earlier.sweep_id:
-            store.retire(run)
-        else:
-            store.mark_killed(run)
-
-
-def take_over(store: "Store", run: StoredRun, label: Label) -> Entry:
-    entry = store.entry(run)
-    if run.tags["sweep"] != label.sweep:
-        return copy_run(store, entry, label)
-    entry.name, entry.swept = label.name, label.swept
-    if label.tags().items() - run.tags.items():  # a wider sweep names its runs by more keys
-        store.annotate(run.id, label.tags())
-    if "cause" in run.tags:  # the verdict may change with the company
-        store.remove_tag(run.id, "cause")
-    return entry
-
-
-def copy_run(store: "Store", entry: Entry, label: Label) -> Entry:
-    return store.save(label, entry.result, store.read_file(entry.run_id, "curves.csv"))
-
-
-def keep_unsaved(folder: Path, result: Result, curves_csv: str) -> bool:
+def keep_unsaved(folder: Path, entry: Entry) -> bool:
     """Whether the disk took what the store would not."""
     with suppress(OSError):
-        (folder / UNSAVED).mkdir(exist_ok=True)
-        draft = folder / UNSAVED / f"{result.fingerprint}.draft"
-        draft.write_text(json.dumps([asdict(result), curves_csv]))
-        draft.replace(draft.with_suffix(".json"))
+        file = _unsaved_file(folder, entry.trial)
+        file.parent.mkdir(exist_ok=True)
+        draft = file.with_suffix(".draft")
+        draft.write_text(json.dumps([asdict(entry.result), entry.curves_csv]))
+        draft.replace(file)
         return True
     return False
 
 
-def unsaved_file(folder: Path, fingerprint: str) -> Path:
-    return folder / UNSAVED / f"{fingerprint}.json"
-
-
-def save_unsaved(store: "Store", file: Path, label: Label) -> Entry:
+def read_unsaved(folder: Path, trial: Trial) -> Entry | None:
+    if not (file := _unsaved_file(folder, trial)).exists():
+        return None
     result, curves_csv = json.loads(file.read_text())
-    entry = store.save(label, Result.from_dict(result), curves_csv)
-    file.unlink()
-    with suppress(OSError):  # others are still waiting
+    return Entry(trial, Result.from_dict(result), curves_csv)
+
+
+def forget_unsaved(folder: Path, trial: Trial) -> None:
+    with suppress(OSError):  # it was never there, or others are still waiting
+        (file := _unsaved_file(folder, trial)).unlink()
         file.parent.rmdir()
-    return entry
+
+
+def _unsaved_file(folder: Path, trial: Trial) -> Path:
+    return folder / UNSAVED / f"{trial.fingerprint}.json"

@@ -1,267 +1,223 @@
-"""Write a sweep's runs to MLflow, and read them back."""
+"""A sweep's `Store` on MLflow."""
 
 import json
-import tempfile
+import logging
+import math
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
-import yaml
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
-
-from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Winner, as_typed
-from nnexp.tracking import models, view
-from nnexp.tracking.connection import connect, explaining, racing
+from nnexp.colours import run_colours
+from nnexp.study.results import Entry, Sweep
+from nnexp.study.store import Store
+from nnexp.study.trial import Trial
+from nnexp.tracking import formats, resuming
 from nnexp.tracking.location import Location, StoreError
-from nnexp.tracking.records import Label, PackedModel, StoredRun
+from nnexp.tracking.reading import read_entry
+from nnexp.tracking.records import StoredRun
+from nnexp.verdicts.winner import about_winner
 
-RUN_FORMAT = 1  # raise it, and migrate in `Store.entry`, when result.json or the tags change
-NOT_PARAMETERS = ("dataset", "tracking", "n_jobs", "resume", "dry_run")
+if TYPE_CHECKING:
+    from nnexp.tracking.client import Client
+
+MOST_QUEUED = 24  # writes; beyond that, training waits for the store
+GRACE_SECONDS = 0.7  # for the queued writes, after an interrupt
+QUIET_SECONDS = 15  # before the user hears that the store is slow
 
 
-class Store:
-    """One experiment. A write is done when its method returns, or it raises `StoreError`."""
+class MlflowStore(Store):
+    """Writes are queued on one thread, so that training goes on while MLflow starts and works.
 
-    def __init__(self, location: Location, *, create: bool = False) -> None:
-        self.location = location
-        self.client, self.experiment_id = connect(location, create=create)
+    If the `with` block ends early, results that are still queued wait on disk for a resume.
+    """
 
-    def save(self, label: Label, result: Result, curves_csv: str) -> Entry:
-        """The run is marked FINISHED last, so a finished run is always whole."""
-        data = result.data
-        tags = {f"version.{name}": number for name, number in result.versions.items()}
-        source = json.dumps({"uri": data.name})
-        used = DatasetInput(
-            Dataset(
-                data.name,
-                data.digest,
-                "local",
-                source,
-                profile=json.dumps({"num_rows": data.n_rows}),
-            ),
-            [InputTag("mlflow.data.context", "training")],
-        )
-        with explaining(self.location, "write to"):
-            run_id = self._start(label, result.fingerprint, tags | {"data.digest": data.digest})
-        with self._writing(run_id):
-            try:
-                parameters = _parameters(result.config) | {
-                    "dataset": data.name,
-                    "n_rows": data.n_rows,
-                }
-                self._log(run_id, _metrics(result), parameters)
-                racing(lambda: self.client.log_inputs(run_id, [used]))
-                self.add_files(
-                    run_id,
-                    {
-                        "curves.csv": curves_csv,
-                        "config.yaml": yaml.safe_dump(
-                            result.config, sort_keys=False, allow_unicode=True
-                        ),
-                        "result.json": json.dumps(result, default=_fields),
-                    },
-                )
-                self.client.set_terminated(run_id, "FINISHED")
-            except Exception:
-                if not self.location.is_server:  # waiting for a dead server again would not help
-                    with suppress(Exception):
-                        self.client.set_terminated(run_id, "KILLED")
-                raise
-        return Entry(run_id, label.name, label.swept, result)
-
-    def save_failure(
-        self, label: Label, fingerprint: str, config: dict[str, Any], error: str
+    def __init__(
+        self,
+        connect: Callable[..., "Client"],
+        location: Location,
+        folder: Path | None = None,
+        *,
+        keeps_curves: bool = False,
     ) -> None:
-        with explaining(self.location, "write to"):
-            run_id = self._start(label, fingerprint, {"error": error[:2000]})
-            self._log(run_id, [], _parameters(config))
-            self.client.set_terminated(run_id, "FAILED")
+        """Unsaved results wait in `folder`. Stored entries drop their curves, unless asked."""
+        self._location, self._folder = location, folder or Path.cwd()
+        self._keeps_curves = keeps_curves
+        self._writer = ThreadPoolExecutor(1)
+        self._connection = self._writer.submit(connect, location, create=True)
+        self._queue: deque[Future[Any]] = deque([self._connection])
+        self._has_stopped = False
+        self._unsaved: dict[Trial, Entry] = {}
+        self._model_uris: dict[str, str] = {}  # of the earlier attempt's winners, by run id
 
-    def save_view(self, sweep_id: str, keys: list[str], score_names: list[str]) -> None:
-        with explaining(self.location, "write to"):
-            racing(lambda: view.save(self.client, self.experiment_id, sweep_id, keys, score_names))
+    def __enter__(self) -> Self:
+        return self
 
-    def save_winner(self, run_id: str, model: PackedModel, winner: Winner) -> Winner:
-        """Log the model and the test score. The tag comes last, so a winner always has a model."""
-        test = {} if winner.test_score is None else {"test_score": winner.test_score}
-        with self._writing(run_id):
-            model_uri = models.log(self.client, run_id, model, _summary_metrics(test))
-            winner = replace(winner, model_uri=model_uri)
-            self.add_files(run_id, {"winner.json": json.dumps(asdict(winner))})
-            self.annotate(run_id, {"winner": "true"})
-        return winner
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        try:
+            if error is None:
+                self.flush()
+        except BaseException as late:
+            self._stop(late)
+            raise
+        self._stop(error)
 
-    def annotate(self, run_id: str, tags: Mapping[str, str]) -> None:
-        with self._writing(run_id):
-            run_tags = [RunTag(key, value[:5000]) for key, value in tags.items()]
-            self.client.log_batch(run_id, tags=run_tags, synchronous=True)
+    @property
+    def client(self) -> "Client":
+        return self._connection.result()
 
-    def remove_tag(self, run_id: str, key: str) -> None:
-        with self._writing(run_id):
-            self.client.delete_tag(run_id, key)
+    def begin(self, sweep: Sweep, trials: list[Trial], *, resume: bool) -> None:
+        if resume:
+            self._resume(sweep, trials)
+        # Saved before the first run, so that the UI can follow the sweep as it goes.
+        keys, scores = list(trials[0].swept), sorted({trial.score_name for trial in trials})
+        self._submit(lambda: self.client.save_view(sweep.id, keys, scores))
 
-    def add_files(self, run_id: str, texts: Mapping[str, str]) -> None:
-        with explaining(self.location, "write to"), tempfile.TemporaryDirectory() as folder:
-            for name, text in texts.items():
-                Path(folder, name).write_text(text, "utf-8")
-            self.client.log_artifacts(run_id, folder)
+    def save(self, sweep: Sweep, entry: Entry) -> None:
+        def write() -> None:
+            entry.run_id = self.client.save(formats.finished_run(sweep, entry))
+            del self._unsaved[entry.trial]
+            resuming.forget_unsaved(self._folder, entry.trial)
+            if not self._keeps_curves:
+                entry.curves_csv = ""
 
-    def mark_killed(self, run: StoredRun) -> None:
-        if run.status == "RUNNING":
-            with explaining(self.location, "write to"):
-                self.client.set_terminated(run.id, "KILLED")
+        self._unsaved[entry.trial] = entry
+        self._submit(write)
 
-    def retire(self, run: StoredRun) -> None:
-        """Move a run that another one replaces to MLflow's bin, from where it can be restored."""
-        self.mark_killed(run)
-        with explaining(self.location, "write to"):
+    def save_failure(self, sweep: Sweep, trial: Trial, error: str) -> None:
+        self._submit(lambda: self.client.save(formats.failed_run(sweep, trial, error)))
+
+    def keep_up(self) -> None:
+        self._wait_until(MOST_QUEUED)
+
+    def flush(self) -> None:
+        self._wait_until(0)
+
+    def deleted(self, sweep: Sweep) -> list[Entry]:
+        stored = {run.id for run in self._ask(lambda: self.client.runs(sweep=sweep.id))}
+        oldest = next((entry for entry in sweep.entries if entry.run_id in stored), None)
+        if oldest and not self._ask(lambda: self.client.has_file(oldest.run_id, "result.json")):
+            raise StoreError(f"This sweep's files are gone from the MLflow store {self._location}.")
+        return [entry for entry in sweep.entries if entry.run_id not in stored]
+
+    def conclude(self, sweep: Sweep) -> None:
+        for entry in sweep.entries:
+            if entry.run_id in self._model_uris and not entry.winner:
+                self._ask(self._replace_old_winner, sweep, entry)
+        for position, colour in enumerate(run_colours(len(sweep.entries))):
+            entry = sweep.entries[position]
+            tags = formats.sweep_tags(sweep, entry.trial) | formats.verdict_tags(sweep, entry)
+            tags |= {"nnexp.position": str(position), "mlflow.runColor": colour}
+            self._submit(self.client.set_tags, entry.run_id, tags)
+        for entry in sweep.winners:
+            if entry.run_id not in self._model_uris:
+                self._save_winner(sweep, entry)
+
+    def attach_report(self, sweep: Sweep, page: Path) -> None:
+        files = {"report.html": page.read_text("utf-8")}
+        for entry in sweep.winners:
+            self._submit(self.client.add_files, entry.run_id, files)
+
+    def _resume(self, sweep: Sweep, trials: list[Trial]) -> None:
+        runs = self._ask(lambda: self.client.runs())
+        earlier = resuming.find_earlier(runs, {t.fingerprint for t in trials}, self._location.user)
+        sweep.id = earlier.sweep_id or sweep.id
+        for run in earlier.unfinished:
+            self._submit(self.client.mark_killed, run)
+            if run.sweep == sweep.id:
+                self._submit(self.client.retire, run.id)
+        for trial in trials:
+            match = earlier.finished.get(trial.fingerprint)
+            entry = self._ask(self._take_over, sweep, trial, match) if match else None
+            if entry := entry or resuming.read_unsaved(self._folder, trial):
+                sweep.entries.append(entry)
+                if not entry.run_id:
+                    self.save(sweep, entry)
+
+    def _take_over(self, sweep: Sweep, trial: Trial, run: StoredRun) -> Entry | None:
+        """Another sweep's run comes without an id, to be saved as a copy."""
+        is_own = run.sweep == sweep.id
+        if not self.client.has_file(run.id, "result.json"):
+            if is_own:
+                self.client.retire(run.id)
+            return None
+        stored = read_entry(self.client, run, with_curves=self._keeps_curves or not is_own)
+        if is_own:
+            resuming.forget_unsaved(self._folder, trial)
+            if stored.winner:
+                self._model_uris[run.id] = stored.winner.model_uri
+            if not sweep.entries:  # this makes it the latest sweep, even if it stops again
+                self.client.set_tags(run.id, formats.sweep_tags(sweep, trial))
+            if "cause" in run.tags:  # a verdict depends on the other networks in the sweep
+                self.client.remove_tag(run.id, "cause")
+        result = replace(stored.result, config=trial.config)
+        return Entry(trial, result, stored.curves_csv, run.id if is_own else "")
+
+    def _replace_old_winner(self, sweep: Sweep, entry: Entry) -> None:
+        """By a copy, since MLflow cannot remove its test score."""
+        old = entry.run_id
+        whole = replace(entry, curves_csv=self.client.read_file(old, "curves.csv"))
+        entry.run_id = self.client.save(formats.finished_run(sweep, whole))
+        self.client.retire(old)
+
+    def _save_winner(self, sweep: Sweep, entry: Entry) -> None:
+        from nnexp.tracking.packing import pack  # slow, so not before the figures are under way
+
+        winner = entry.winner
+        assert winner is not None
+
+        def write() -> None:
+            """The tag comes last, so a winner always has a model."""
+            uri = self.client.save_model(entry.run_id, model, test)
+            stored = asdict(winner) | {"model_uri": uri}
+            self.client.add_files(entry.run_id, {"winner.json": json.dumps(stored)})
+            self.client.set_tags(entry.run_id, {"winner": "true"})
+
+        test = {} if winner.test_score is None else {"summary/test_score": winner.test_score}
+        name = f"{entry.result.data.name} {entry.name}"
+        about = f"Predicts {winner.target}. {about_winner(entry, sweep)}"
+        model = pack(entry.pipeline, entry.trial.dataset, name, about)
+        self._submit(write)
+
+    def _submit(self, write: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        def unless_stopped() -> Any:
+            if self._has_stopped:  # or each write would wait for a dead server in turn
+                return None
             try:
-                self.client.delete_run(run.id)
-            except MlflowException as error:
-                if error.error_code != "PERMISSION_DENIED":
-                    raise
-                for key in ("nnexp.format", "sweep"):  # who may only edit takes it out of its sweep
-                    self.client.delete_tag(run.id, key)
+                return write(*arguments)
+            except BaseException:
+                self._has_stopped = True
+                raise
 
-    def read_file(self, run_id: str, name: str) -> str:
-        with (
-            explaining(self.location, f"read {name} from"),
-            tempfile.TemporaryDirectory() as folder,
-        ):
-            return Path(self.client.download_artifacts(run_id, name, folder)).read_text("utf-8")
+        self._queue.append(future := self._writer.submit(unless_stopped))
+        return future
 
-    def download_model(self, winner: Winner, folder: Path) -> None:
-        with explaining(self.location, "read the model from"):
-            models.download(self.location.uri, winner.model_uri, folder)
+    def _ask(self, read: Callable[..., Any], *arguments: Any) -> Any:
+        future = self._submit(read, *arguments)
+        self.flush()
+        return future.result()
 
-    def runs(self, page_size: int = 500, status: str = "", **tags: str) -> Iterator[StoredRun]:
-        """nnexp's runs that have these tags, newest first."""
-        conditions = ["tags.`nnexp.format` LIKE '%'"]
-        conditions += [f"attributes.status = '{status}'"] if status else []
-        # nnexp's own tag values have no quotes, so one that has can match nothing anyway.
-        conditions += [
-            f"tags.`{key}` = '{value.replace(chr(39), '?')}'" for key, value in tags.items()
-        ]
-        token = None
-        while True:
-            with explaining(self.location, "read"):
-                page = self.client.search_runs(
-                    [self.experiment_id],
-                    " AND ".join(conditions),
-                    max_results=page_size,
-                    page_token=token,
+    def _wait_until(self, n_queued: int) -> None:
+        due = time.monotonic() + QUIET_SECONDS
+        while self._queue and (len(self._queue) > n_queued or self._queue[0].done()):
+            if wait([self._queue[0]], timeout=0.1).done:
+                self._queue.popleft().result()
+                due = time.monotonic() + QUIET_SECONDS
+            elif time.monotonic() > due:
+                due = math.inf
+                logging.getLogger("nnexp").warning(
+                    f"Waiting for the MLflow store {self._location}."
                 )
-            yield from (StoredRun(run.info.run_id, run.info.status, run.data.tags) for run in page)
-            if not (token := page.token):
-                return
 
-    def entry(self, run: StoredRun) -> Entry:
-        if int(run.tags["nnexp.format"]) > RUN_FORMAT:
-            raise StoreError("This sweep was stored by a newer nnexp. Upgrade nnexp to read it.")
-        result = Result.from_dict(json.loads(self.read_file(run.id, "result.json")))
-        entry = Entry(
-            run.id, run.tags["mlflow.runName"], json.loads(run.tags["nnexp.swept"]), result
-        )
-        if run.tags.get("winner") == "true":
-            entry.winner = Winner(**json.loads(self.read_file(run.id, "winner.json")))
-        return entry
-
-    def find_sweep(self, sweep_id: str | None = None) -> str:
-        """`sweep_id` if it exists; without one, the latest sweep."""
-        wanted = {} if sweep_id is None else {"sweep": sweep_id}
-        if newest := next(self.runs(1, **wanted), None):
-            return newest.tags["sweep"]
-        known = list({run.tags["sweep"]: None for run in self.runs()})[:5]
-        raise StoreError(
-            f"There is no sweep {sweep_id!r} at {self.location}. The latest are {', '.join(known)}."
-            if known
-            else f"There are no sweeps at {self.location} yet."
-        )
-
-    def sweep(self, sweep_id: str) -> Sweep:
-        runs = list(self.runs(sweep=sweep_id))[::-1]
-        sweep = Sweep(sweep_id, runs[-1].tags["nnexp.command"] if runs else "")
-        for run in sorted(runs, key=lambda run: float(run.tags.get("nnexp.position", "inf"))):
-            if run.status == "FINISHED":
-                sweep.entries.append(self.entry(run))
-            elif run.status == "FAILED":
-                sweep.failures.append((run.tags["mlflow.runName"], run.tags["error"]))
-        return sweep
-
-    def remaining(self, sweep_id: str) -> set[str]:
-        """The sweep's runs that nobody has deleted. It is an error if their files are gone."""
-        run_ids = [run.id for run in self.runs(sweep=sweep_id, status="FINISHED")]
-        if run_ids and not self.has_files(run_ids[-1]):
-            raise StoreError(
-                f"This sweep's files are gone from the MLflow store at {self.location}."
-            )
-        return set(run_ids)
-
-    def has_files(self, run_id: str) -> bool:
-        with explaining(self.location, "read"):
-            return "result.json" in [file.path for file in self.client.list_artifacts(run_id)]
-
-    @contextmanager
-    def _writing(self, run_id: str) -> Iterator[None]:
-        """A run may be deleted in the UI at any moment, and then takes no more writes."""
-        with explaining(self.location, "write to"):
-            try:
-                yield
-            except MlflowException as error:
-                is_refused = error.error_code == "INVALID_PARAMETER_VALUE"
-                if not (
-                    is_refused and self.client.get_run(run_id).info.lifecycle_stage == "deleted"
-                ):
-                    raise
-
-    def _start(self, label: Label, fingerprint: str, tags: dict[str, str]) -> str:
-        own = {"nnexp.format": str(RUN_FORMAT), "nnexp.fingerprint": fingerprint}
-        own["mlflow.user"] = self.location.user
-        own |= {key: value[:5000] for key, value in label.tags().items()}
-        return str(self.client.create_run(self.experiment_id, tags=own | tags).info.run_id)
-
-    def _log(self, run_id: str, metrics: list[Metric], parameters: dict[str, Any]) -> None:
-        values = [Param(key, str(value)[:5000]) for key, value in parameters.items()]
-        self.client.log_batch(run_id, metrics, values, synchronous=True)
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    """Like `asdict`, without its deep copy."""
-    return {name: getattr(value, name) for name in value.__slots__}
-
-
-def _parameters(config: dict[str, Any]) -> dict[str, Any]:
-    parameters = {key: value for key, value in config.items() if key not in NOT_PARAMETERS}
-    parameters |= {f"dataset.{key}": value for key, value in config["dataset"].items()}
-    parameters["dataset"] = parameters.pop("dataset.name")
-    return {
-        key: as_typed(value) if isinstance(value, list | dict) else value
-        for key, value in parameters.items()
-    }
-
-
-def metric_key(curve: str, score_name: str) -> str:
-    side, kind = curve.split("_")
-    return f"{score_name if kind == 'score' else kind}/{side}"
-
-
-def _metrics(result: Result) -> list[Metric]:
-    now = _now()
-    keys = {curve: metric_key(curve, result.data.score_name) for curve in CURVE_NAMES}
-    return _summary_metrics(result.summaries()) + [
-        Metric(key, value, now, epoch)
-        for curve, key in keys.items()
-        for epoch, value in zip(result.epochs, result.mean[curve], strict=True)
-    ]
-
-
-def _summary_metrics(summaries: Mapping[str, float]) -> list[Metric]:
-    return [Metric(f"summary/{key}", float(value), _now(), 0) for key, value in summaries.items()]
-
-
-def _now() -> int:
-    return int(time.time() * 1000)
+    def _stop(self, error: BaseException | None) -> None:
+        wait(self._queue, timeout=GRACE_SECONDS)
+        self._has_stopped = True
+        self._writer.shutdown(wait=False, cancel_futures=True)
+        if error is None or (self._connection.done() and self._connection.exception()):
+            return
+        unsaved = list(self._unsaved.values())
+        if n_kept := sum(resuming.keep_unsaved(self._folder, entry) for entry in unsaved):
+            error.add_note(f"{n_kept} finished results wait in {resuming.UNSAVED}/ for a resume.")

@@ -1,5 +1,6 @@
 import os
 import pickle
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,16 +20,20 @@ from studies import trials_of
 from nnexp import NeuralNetworkClassifier
 from nnexp.checks import InputError
 from nnexp.cli.arguments import parse
-from nnexp.cli.files import CONF
 from nnexp.cli.planning import make_plan
-from nnexp.cli.trials import trial_of
+from nnexp.config import CONF, as_typed, overrides_of
 from nnexp.study.trial import NETWORK_KEYS
+from nnexp.verdicts.advice import as_command
 
 TABLE = "prix (€),größe,y\n" + "".join(f"{n / 7},{n % 5},{n % 2}\n" for n in range(40))
 
 
+def typed(trial):
+    return {key: as_typed(value) for key, value in overrides_of(trial.config).items()}
+
+
 def trials_of_jobs(plan):
-    return [trial_of(job, Path.cwd()) for job in plan.jobs]
+    return plan.trials()
 
 
 def write(files):
@@ -41,7 +46,7 @@ def test_config_and_estimator_have_the_same_defaults():
     defaults = {
         f.name: f.default for f in fields(NeuralNetworkClassifier) if f.name in NETWORK_KEYS
     }
-    assert trials_of("")[0].network == defaults
+    assert trials_of("")[0].network.by_key() == defaults
 
 
 @pytest.mark.parametrize(
@@ -104,6 +109,10 @@ def test_multirun_flag_stands_anywhere_and_runs_are_named_for_what_varies(comman
         ("-cn nothing", "no nothing.yaml"),
         ("experiment=nothing.yaml", "Cannot read .*nothing.yaml"),
         ("n_jobs=0", "n_jobs must be"),
+        ("hidden=2 width=1000000", "parameters needs .* GB"),
+        ("epochs=1000000000", "epochs must be 2,000,000 at most"),
+        ("dataset=os.nothing", "dataset: cannot import os.nothing"),
+        ("dataset=os.getcwd", r"a function that returns \(X, y\)"),
         ("dataset=iris train_size=91", "between 3 and 90"),
         ("dataset=diabetes label_noise=0.1", "label_noise needs classes"),
         ("dataset=diabetes loss=cross_entropy", "loss must be one of"),
@@ -140,7 +149,8 @@ def test_path_works_as_typed_and_in_the_suggested_command(here, name):
     Path(name).write_text(TABLE, "utf-8")
     (trial,) = trials_of_jobs(make_plan(parse(["-m", "dataset=file", f"dataset.path={name}"])))
     assert trial.dataset.name == name
-    again = make_plan(parse(["-m", *(f"{key}={text}" for key, text in trial.overrides.items())]))
+    suggested = as_command({key: [value] for key, value in overrides_of(trial.config).items()})
+    again = make_plan(parse(shlex.split(suggested)[3:]))
     assert [job.config for job in again.jobs] == [trial.config]
 
 
@@ -247,7 +257,7 @@ def test_own_primary_config_need_only_say_what_differs(here, name, text, expecte
         }
     )
     (trial,) = trials_of(f"--config-dir conf -cn {name} width=5")
-    assert trial.overrides == {"hidden": "3", "width": "5", **expected}
+    assert typed(trial) == {"hidden": "3", "width": "5", **expected}
 
 
 def test_experiment_and_command_line_override_a_copy_of_the_built_in_config(here):
@@ -259,7 +269,7 @@ def test_experiment_and_command_line_override_a_copy_of_the_built_in_config(here
 
 def test_config_dir_may_hold_unrelated_files(here):
     write({".venv/lib/a.yaml": "{{ a", "compose.yaml": "- a", "width/notes.txt": ""})
-    assert trials_of("--config-dir . width=3")[0].overrides == {"width": "3"}
+    assert typed(trials_of("--config-dir . width=3")[0]) == {"width": "3"}
 
 
 def test_what_launchers_send_to_workers_holds_no_secret(here, monkeypatch):

@@ -30,7 +30,8 @@ REGISTER = """
 import sys, mlflow
 mlflow.set_tracking_uri("sqlite:///mlflow.db")
 mlflow.register_model(f"runs:/{sys.argv[1]}/model", "by-run")
-mlflow.register_model(mlflow.search_logged_models(["1"], output_format="list")[0].model_uri, "by-id")
+(model,) = mlflow.search_logged_models(["1"], output_format="list")
+mlflow.register_model(model.model_uri, "by-id")
 """
 LOAD = """
 import mlflow

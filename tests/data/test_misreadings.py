@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from nnexp.checks import InputError
-from nnexp.data.settings import FileFormat, TableFile
+from nnexp.data.settings import FileFormat, TableSource
 from nnexp.data.tables import files
 from nnexp.data.tables.loading import load_table, to_dataset
 
@@ -26,7 +26,9 @@ def table(cells=("a", "b"), labels=("yes", "no", "no")):
 def load(tmp_path):
     def read(content, name="t.csv", form=None, **keys):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_table(TableFile(str(tmp_path / name), format=FileFormat(**form or {}), **keys))
+        return load_table(
+            TableSource(str(tmp_path / name), format=FileFormat(**form or {}), **keys)
+        )
 
     return read
 
@@ -176,5 +178,5 @@ def test_validation_rows_may_bring_new_categories_but_no_other_notation(load, tm
 def test_a_frame_from_no_file_gives_the_same_data_set(load):
     frame = pd.read_csv(io.StringIO(table())).set_axis(range(100, 40, -1))
     before = frame.copy()
-    assert to_dataset(files.table_of(frame), TableFile("frame")).digest == load(table()).digest
+    assert to_dataset(files.table_of(frame), TableSource("frame")).digest == load(table()).digest
     pd.testing.assert_frame_equal(frame, before)

@@ -15,7 +15,6 @@ from nnexp.checks import InputError
 from nnexp.data.predicting import predict_file, upgraded
 from nnexp.data.settings import FileFormat
 from nnexp.data.splitting import rows_for_test
-from nnexp.study import winner
 from nnexp.tracking.packing import pack, unpack
 
 RNG = np.random.default_rng(0)
@@ -35,8 +34,8 @@ ROWS = "40,yes,50%,Омск\n40,no,50%,Тула\n"
 
 def stored_winner(command):
     command += " epochs=40 repeats=1 learning_rate=0.03"
-    pipeline, _ = winner.refit(trials_of(command)[0], run(command).entries[0].result)
-    return unpack(pack(pipeline).content)
+    (entry,) = run(command).entries
+    return unpack(pack(entry.pipeline, entry.trial.dataset, "", "").content)
 
 
 def train(folder, table, keys="", **options):
@@ -222,5 +221,5 @@ def test_test_rows_leave_nothing_in_the_first_step(tmp_path, monkeypatch):
     X = dataset.X.astype({"town": "str"})
     X.loc[rows_for_test(dataset, 0), ["age", "town"]] = 999, "oslo"
     poisoned = replace(dataset, X=X)
-    monkeypatch.setattr("nnexp.study.trial._load_file", lambda _: poisoned)
+    monkeypatch.setattr("nnexp.data.tables.loading.load_table", lambda _: poisoned)
     assert stored_winner(command)["clean"].get_params() == clean.get_params()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nnexp.checks import InputError
 from nnexp.data.preparing import prepare, transform
-from nnexp.data.settings import DataSettings, FileFormat, TableFile
+from nnexp.data.settings import DataSettings, FileFormat, TableSource
 from nnexp.data.splitting import draw_split
 from nnexp.data.tables import files
 from nnexp.data.tables.loading import load_table
@@ -50,7 +50,7 @@ def saved(writer, **options):
 def load(folder, content, suffix=".csv", form=None, **keys):
     path = folder / f"table{suffix}"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return load_table(TableFile(str(path), format=FileFormat(**form or {}), **keys))
+    return load_table(TableSource(str(path), format=FileFormat(**form or {}), **keys))
 
 
 def new_rows(folder, dataset):
@@ -231,7 +231,7 @@ def test_refusal_names_the_cause(tmp_path, content, keys, message):
 
 def test_missing_and_oversized_files_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no such file"):
-        load_table(TableFile(str(tmp_path / "absent.csv")))
+        load_table(TableSource(str(tmp_path / "absent.csv")))
     monkeypatch.setattr(files, "MOST_BYTES", 1000)
     with pytest.raises(InputError, match="limit is 1,000"):
         load(tmp_path, CLEAN)
@@ -296,13 +296,13 @@ def test_validation_file_is_matched_by_name_and_never_trained_on(tmp_path):
     )
     dataset = load(tmp_path, CLEAN, val_path=str(tmp_path / "val.csv"))
     assert_holds(dataset, pd.concat([TABLE, other]))
-    split = draw_split(dataset, DataSettings(TableFile("")), 0)
+    split = draw_split(dataset, DataSettings(TableSource("")), 0)
     assert (split.train.tolist(), split.val.tolist()) == (list(range(60)), list(range(60, 80)))
 
 
 def test_preparation_learns_from_training_rows_and_takes_unseen_categories(tmp_path):
     dataset = load(tmp_path, CLEAN)
-    split = draw_split(dataset, DataSettings(TableFile("")), 0)
+    split = draw_split(dataset, DataSettings(TableSource("")), 0)
     preprocessor = prepare(dataset, split, "none").preprocessor
     (tmp_path / "new.csv").write_text("extra,SEEN,place,mass,length\n1,1970-01-03,Mars,5,\n")
     rows = new_rows(tmp_path, dataset).X

@@ -5,27 +5,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
-from studies import run, trials_of
+from studies import run
 
 from nnexp import NeuralNetworkClassifier, TrainingCurveDisplay
 from nnexp.report import figures as drawing
 from nnexp.report import terminal
 from nnexp.report.page import Report
-from nnexp.report.painters import Painters
+from nnexp.report.processes import FigureWorkers
 from nnexp.report.sections import sections_of
-from nnexp.study import winner
-from nnexp.study.verdict import judge_sweep
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def report(command, folder):
-    sweep = run(command)
-    trials = {trial.name: trial for trial in trials_of(command)}
-    for entry in filter(None, map(winner.choose, sweep.by_setting())):
-        entry.winner = winner.refit(trials[entry.name], entry.result)[1]
-    with Painters() as painters:
-        return Report(sweep, judge_sweep(sweep), folder, painters).write()
+    with FigureWorkers() as workers:
+        return Report(run(command), folder, workers).write()
 
 
 @pytest.mark.parametrize(
@@ -71,17 +65,17 @@ def test_page_works_offline_and_users_text_stays_text(here, page):
     assert pd.read_csv(Path("out/results.csv"))["dataset.path"].tolist() == [f"'{n}" for n in names]
 
 
-def test_large_sweep_shows_its_top_rows_and_a_count(capsys, tmp_path):
+def test_large_sweep_shows_its_top_rows_and_a_count(tmp_path):
     sweep = run("-m dataset=iris hidden=1,2 width=2,4 activation=relu,leaky_relu epochs=1,2")
-    sweep.entries = [replace(e, run_id=f"{n} {e.run_id}") for n in range(32) for e in sweep.entries]
-    verdicts = judge_sweep(sweep)
-    terminal.show_sweep(sweep, verdicts, None)
-    lines = capsys.readouterr().out.splitlines()
+    sweep.entries = [
+        replace(e, winner=None if n else e.winner) for n in range(32) for e in sweep.entries
+    ]
+    lines = terminal.as_text(sweep).splitlines()
     assert any(line.startswith("The top 12 of 512. In all: ") for line in lines)
     assert len(lines) < 45
     assert max(map(len, lines)) <= 100
-    with Painters() as painters:
-        assert Report(sweep, verdicts, tmp_path, painters).write().stat().st_size < 2_000_000
+    with FigureWorkers() as workers:
+        assert Report(sweep, tmp_path, workers).write().stat().st_size < 2_000_000
 
 
 def test_display_plots_a_pipelines_history(iris):
@@ -94,7 +88,7 @@ def test_display_plots_a_pipelines_history(iris):
 
 def test_lightened_section_gives_the_same_pictures(tmp_path):
     sweep = run("-m dataset=blobs,xor width=1,2,4,8,16 epochs=3 repeats=2")
-    whole = sections_of(sweep, judge_sweep(sweep))[0]
+    whole = sections_of(sweep)[0]
     light = whole.lightened()
     assert sum(bool(entry.result.mean) for entry in light.entries) == 3
     for kind in ("curves", "boundaries", "keys"):

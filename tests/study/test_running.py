@@ -10,11 +10,11 @@ from sklearn.preprocessing import StandardScaler
 from studies import run, trials_of
 
 from nnexp import NeuralNetworkClassifier
+from nnexp.data import sources
 from nnexp.data.splitting import draw_split, rows_for_test
-from nnexp.study import trial as trial_module
-from nnexp.study import winner
-from nnexp.study.results import Entry
-from nnexp.study.running import Runner
+from nnexp.study import fingerprints
+from nnexp.study.running import Pool, Runner
+from nnexp.verdicts import winner
 
 
 def numbers(sweep):
@@ -50,8 +50,7 @@ def test_shared_fits_give_the_numbers_of_separate_ones(setting):
 
 
 def test_long_curves_are_thinned_but_the_table_keeps_all():
-    with Runner(trials_of("dataset=iris hidden=2 epochs=1500"), 2) as runner:
-        (outcome,) = runner.outcomes()
+    (outcome,) = run("dataset=iris hidden=2 epochs=1500").entries
     mean = pd.read_csv(io.StringIO(outcome.curves_csv)).groupby("epoch").val_loss.mean()
     epochs = outcome.result.epochs
     assert len(mean) == 1500
@@ -71,18 +70,17 @@ def test_a_diverged_run_keeps_its_curve_so_far():
 
 def test_test_rows_reach_no_result_and_no_fit(monkeypatch):
     command = "-m dataset=wine width=2,16 epochs=10"
-    (trial, _), clean = trials_of(command), run(command)
-    clean_pipeline, clean_winner = winner.refit(trial, clean.entries[0].result)
-
-    X = trial.dataset.X.copy()
-    X[rows_for_test(trial.dataset, 0)] *= -1
-    poisoned = replace(trial.dataset, X=X)
-    monkeypatch.setattr(trial_module, "_load_built_in", lambda *_: poisoned)
-    assert numbers(run(command)) == numbers(clean)
-    pipeline, other_winner = winner.refit(trial, clean.entries[0].result)
-    np.testing.assert_array_equal(pipeline.predict_proba(X), clean_pipeline.predict_proba(X))
-    assert other_winner.test_score != clean_winner.test_score
-    assert other_winner.n_fitted == 178 - 36
+    clean = run(command)
+    dataset = clean.entries[0].trial.dataset
+    X = dataset.X.copy()
+    X[rows_for_test(dataset, 0)] *= -1
+    monkeypatch.setattr(sources, "load_built_in", lambda *_: replace(dataset, X=X))
+    poisoned = run(command)
+    assert numbers(poisoned) == numbers(clean)
+    (one,), (other,) = clean.winners, poisoned.winners
+    np.testing.assert_array_equal(one.pipeline.predict_proba(X), other.pipeline.predict_proba(X))
+    assert one.winner.test_score != other.winner.test_score
+    assert other.winner.n_fitted == 178 - 36
 
 
 @pytest.mark.parametrize(("behind", "expected"), [(0.0070, "small"), (0.0075, "large")])
@@ -92,16 +90,16 @@ def test_winner_is_the_smallest_within_nadeau_and_bengios_error(behind, expected
 
     def scoring(name, n_parameters, scores):
         final = entry.result.final | {"val_score": list(scores)}
-        return Entry(name, name, {}, replace(entry.result, n_parameters=n_parameters, final=final))
+        result = replace(entry.result, n_parameters=n_parameters, final=final)
+        return replace(entry, run_id=name, result=result)
 
     large = scoring("large", 1000, [0.9] * 5)
     small = scoring("small", 10, 0.9 - behind + np.array([0.01, -0.01, 0.01, -0.01, 0]))
-    assert winner.choose([large, small]).name == expected
+    assert winner.choose([large, small]).run_id == expected
 
 
 def test_fingerprint_changes_with_data_settings_and_code(here, monkeypatch):
     def fingerprint(overrides=""):
-        trial_module._load_file.cache_clear()
         return trials_of(f"dataset.path=t.csv {overrides}")[0].fingerprint
 
     table = pd.DataFrame({"x": np.arange(30) / 7, "y": list("abc") * 10})
@@ -110,8 +108,8 @@ def test_fingerprint_changes_with_data_settings_and_code(here, monkeypatch):
     assert fingerprint("n_jobs=1 resume=true") == first
     others = {fingerprint("l2=0.1"), fingerprint("seed=1")}
     with monkeypatch.context() as patch:
-        patch.setattr(trial_module, "TRAINING_CODE", ("engine",))
-        patch.setattr(trial_module, "_code_digest", trial_module._code_digest.__wrapped__)
+        patch.setattr(fingerprints, "TRAINING_CODE", ("engine",))
+        patch.setattr(fingerprints, "training_code", fingerprints.training_code.__wrapped__)
         others.add(fingerprint())
     table.assign(x=table.x[::-1].to_numpy()).to_csv("t.csv", index=False)
     assert len({first, *others, fingerprint()}) == 5
@@ -123,7 +121,8 @@ def test_a_long_sweep_lets_go_of_its_networks():
 
     gc.collect()
     before = count_networks()
-    with Runner(trials_of("-m dataset=iris epochs=1 width=range(1,201)"), 2) as runner:
+    with Pool(2) as pool:
+        runner = Runner(trials_of("-m dataset=iris epochs=1 width=range(1,201)"), pool)
         for number, _ in enumerate(runner.outcomes()):
             if number == 170:
                 assert count_networks() - before <= 30 * 5

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from studies import run, trials_of, verdicts_of
 
-from nnexp.study.verdict import judge_sweep
+from nnexp.verdicts.advice import next_step
 
 MOONS = "dataset=moons activation=tanh learning_rate=0.01"
 NOISY = "dataset=moons dataset.noise=0.4 dataset.n_samples=2000 learning_rate=0.01"
@@ -37,10 +37,11 @@ NOISY = "dataset=moons dataset.noise=0.4 dataset.n_samples=2000 learning_rate=0.
     ],
 )
 def test_verdict_at_two_seeds(overrides, expected):
-    verdicts = verdicts_of(f"-m seed=0,1 {overrides}")
+    sweep = run(f"-m seed=0,1 {overrides}")
+    verdicts = [entry.verdict for entry in sweep.entries]
     assert [str(verdict) for verdict in verdicts] == [expected] * 2
     assert all(verdict.agreeing >= 3 for verdict in verdicts)
-    suggested = shlex.split(verdicts[0].next_command)
+    suggested = shlex.split(next_step(sweep.entries[0], sweep))
     assert suggested[:3] == ["python", "-m", "nnexp"]
     assert trials_of(shlex.join(suggested[3:]))
 
@@ -63,7 +64,7 @@ def test_missing_a_rare_class_is_underfitting_however_high_the_accuracy(here):
     table.to_csv("rare.csv", index=False)
     sweep = run("dataset.path=rare.csv hidden=0 epochs=20")
     assert sweep.entries[0].result.average("val_score") > 0.97
-    assert [str(verdict) for verdict in judge_sweep(sweep).values()] == ["underfit, capacity"]
+    assert str(sweep.entries[0].verdict) == "underfit, capacity"
 
 
 def test_accuracy_given_up_for_class_weights_is_not_underfitting(here):
@@ -82,4 +83,4 @@ def test_a_wild_validation_row_does_not_stop_the_sweep(here):
     pd.DataFrame({"x": [1e25, 0.5], "y": [1, 2]}).to_csv("val.csv", index=False)
     sweep = run("dataset.path=t.csv dataset.val_path=val.csv epochs=5")
     assert np.isfinite(list(sweep.entries[0].result.summaries().values())).all()
-    assert [verdict.label for verdict in judge_sweep(sweep).values()] != ["good"]
+    assert sweep.entries[0].verdict.label != "good"

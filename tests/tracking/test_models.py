@@ -1,55 +1,48 @@
-import mlflow.sklearn
+"""The saved model, through MLflow's own loaders and server, and exported."""
+
+import io
+import shutil
+import subprocess
+import sys
+
+import numpy as np
 import pandas as pd
 import pytest
+import requests
 import sklearn
-import yaml
+from command import client_of, free_port, is_listening, nnexp, runs_in, started, wait_for
+from mlflow import pyfunc
 from mlflow.models import Model
-from studies import run, trials_of
+from sklearn.datasets import load_iris
+from studies import run
 
-from nnexp.study import winner
 from nnexp.tracking import models
 from nnexp.tracking.location import StoreError
-from nnexp.tracking.packing import TRUSTED_TYPES, pack, unpack
+from nnexp.tracking.packing import pack, unpack
 
 
-def refitted(command):
-    command += " epochs=1 repeats=1"
-    return winner.refit(trials_of(command)[0], run(command).entries[0].result)[0]
+def packed(command):
+    (entry,) = run(f"{command} repeats=1").entries
+    return pack(entry.pipeline, entry.trial.dataset, "name", "about")
 
 
-def test_saved_model_is_laid_out_as_mlflow_itself_would(tmp_path):
-    pipeline = refitted("dataset=iris")
-    (ours := tmp_path / "ours").mkdir()
-    models.save(pack(pipeline), ours, Model())
-    mlflow.sklearn.save_model(
-        pipeline,
-        theirs := tmp_path / "theirs",
-        serialization_format="skops",
-        skops_trusted_types=TRUSTED_TYPES,
-        pip_requirements=(ours / "requirements.txt").read_text().split(),
-    )
-
-    def described(folder):
-        conda, virtual = (
-            yaml.safe_load((folder / name).read_text())
-            for name in ("conda.yaml", "python_env.yaml")
-        )
-        del conda["dependencies"][1]  # these two say which version of pip installs the rest
-        del virtual["build_dependencies"]
-        return Model.load(folder).flavors, conda, virtual, {path.name for path in folder.iterdir()}
-
-    assert described(ours) == described(theirs)
+def test_toy_model_takes_arrays_and_columns_in_any_order(tmp_path):
+    models.save(packed("dataset=iris"), tmp_path / "model", Model())
+    model = pyfunc.load_model(tmp_path / "model")
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    assert np.mean(model.predict(X.to_numpy()) == y) > 0.9
+    assert (model.predict(X.iloc[:, ::-1]) == model.predict(X.to_numpy())).all()
+    assert len(model.predict(X.astype(int))) == 150
 
 
 def test_model_of_categories_alone_shows_in_a_notebook(tmp_path):
     (path := tmp_path / "t.csv").write_text("colour,y\n" + "red,p\nblue,q\ngreen,p\n" * 10)
-    pipeline = unpack(pack(refitted(f"dataset.path={path}")).content)
-    assert "OneHotEncoder" in pipeline._repr_html_()
+    assert "OneHotEncoder" in unpack(packed(f"dataset.path={path}").content)._repr_html_()
 
 
 def test_tables_model_names_its_inputs_and_ignores_a_global_output_setting(tmp_path):
     (path := tmp_path / "t.csv").write_text("size,colour,y\n" + "1.5,red,p\n2.5,blue,q\n" * 15)
-    pipeline = unpack(pack(refitted(f"dataset.path={path}")).content)
+    pipeline = unpack(packed(f"dataset.path={path}").content)
     names = ["numbers__size", "categories__colour_blue", "categories__colour_red"]
     assert list(pipeline[:-1].get_feature_names_out()) == names
     expected = pipeline.predict_proba(table := pd.read_csv(path))
@@ -59,4 +52,74 @@ def test_tables_model_names_its_inputs_and_ignores_a_global_output_setting(tmp_p
 
 def test_damaged_model_is_named():
     with pytest.raises(StoreError, match="damaged"):
-        unpack(pack(refitted("dataset=iris")).content[:1000])
+        unpack(packed("dataset=iris").content[:1000])
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """A winner with the user's own activation, whose label depends on a code such as 01."""
+    work, rng = tmp_path_factory.mktemp("work"), np.random.default_rng(0)
+    table = pd.DataFrame({"code": rng.choice(["01", "02", "03", "04"], 200)})
+    table["share"] = [f"{n}%" for n in rng.integers(100, size=200)]
+    table["day"] = rng.choice(pd.date_range("2024-01-01", periods=300).astype(str), 200)
+    table["y"] = np.where(table.code.isin(["01", "04"]), "yes", "no")
+    table.to_csv(work / "t.csv", index=False)
+    (work / "mine.py").write_text("soft = (lambda z: z / (1 + abs(z)), lambda z: (1 + abs(z))**-2)")
+    nnexp(work, "dataset.path=t.csv activation=mine.soft")
+    away = tmp_path_factory.mktemp("away")
+    nnexp(work, f"export {away / 'model'}")
+    shutil.copy(work / "t.csv", away)
+    return work, away, table
+
+
+@pytest.mark.slow
+def test_logged_model_is_named_and_described(exported):
+    (run,), (model,) = runs_in(exported[0]), client_of(exported[0]).search_logged_models(["1"])
+    assert model.name.startswith("t_csv")
+    assert model.params["activation"] == "mine.soft"
+    assert "Predicts y" in model.tags["mlflow.note.content"]
+    metrics = {metric.key: metric.value for metric in model.metrics}
+    assert metrics.items() <= run.data.metrics.items()
+    assert {"summary/val_score", "summary/test_score"} <= metrics.keys()
+    assert "there already" in nnexp(exported[0], "export mlartifacts", exit_code=2).stderr
+
+
+@pytest.mark.slow
+def test_served_model_reads_codes_in_csv_and_gives_probabilities(exported):
+    _, away, table = exported
+    port = free_port()
+    serve = f"-m mlflow models serve -m model --env-manager local --port {port}".split()
+    with started(away, [sys.executable, *serve]):
+        wait_for(lambda: is_listening(port))
+
+        def ask(**request):
+            answer = requests.post(f"http://127.0.0.1:{port}/invocations", timeout=120, **request)
+            assert answer.ok, answer.text
+            return answer.json()["predictions"]
+
+        as_csv = ask(data=table.to_csv(index=False), headers={"Content-Type": "text/csv"})
+        assert as_csv == table.y.tolist()
+        rows = {"dataframe_records": table.to_dict("records")}
+        probabilities = pd.DataFrame(ask(json=rows | {"params": {"probabilities": True}}))
+        assert probabilities.idxmax(axis=1).tolist() == as_csv
+        example = (away / "model/serving_input_example.json").read_text()
+        assert ask(data=example, headers={"Content-Type": "application/json"}) == as_csv[:3]
+
+
+@pytest.mark.slow
+def test_export_installs_and_predicts_in_a_new_environment(exported):
+    _, away, table = exported
+    if not shutil.which("uv"):
+        pytest.skip("uv is not installed")
+
+    def call(*words):
+        return subprocess.run(words, cwd=away, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    call(sys.executable, "-m", "venv", "--without-pip", "new")
+    call("uv", "pip", "install", "-q", "--python", "new", "-r", "model/requirements.txt")
+    python = [str(away / "new/bin/python"), "-I"]
+    output = call(*python, "-m", "nnexp", "predict", "t.csv", "--model", "model")
+    assert pd.read_csv(io.StringIO(output)).y.tolist() == table.y.tolist()
+    program = "import mlflow.sklearn as s; print(*s.load_model('model').classes_)"
+    assert call(*python, "-c", program).split() == ["no", "yes"]
+    assert not (away / "mlflow.db").exists()

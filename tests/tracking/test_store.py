@@ -5,21 +5,23 @@ from command import QUICK, runs_in
 from sqlalchemy import Engine, event
 from studies import run
 
+from nnexp.tracking.client import Client
+from nnexp.tracking.formats import finished_run
 from nnexp.tracking.location import Location
-from nnexp.tracking.records import Label
-from nnexp.tracking.store import Store
 from nnexp.tracking.view import NOTE_TAG
 
 
 @pytest.mark.parametrize("row", ["mlartifacts/nnexp-", NOTE_TAG, "INTO datasets"])
 def test_a_rival_adds_a_shared_row_between_the_look_and_the_insert(tmp_path, row):
-    (entry,) = run(QUICK).entries
+    sweep = run(QUICK)
     rivals = ["rival"]
 
     def start_sweep(name):
-        store = Store(Location.of(folder=tmp_path), create=True)
-        store.save_view(name, [], ["accuracy"])
-        store.save(Label(name, "", name, {}), entry.result, "")
+        client = Client(Location.of(folder=tmp_path), create=True)
+        client.save_view(name, [], ["accuracy"])
+        new = finished_run(sweep, sweep.entries[0])
+        new.tags["mlflow.runName"] = name
+        client.save(new)
 
     def overtake(_connection, _cursor, statement, parameters, *_rest):
         if rivals and statement.startswith("INSERT") and row in f"{statement} {parameters}":

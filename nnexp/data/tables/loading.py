@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
-from nnexp.data.settings import CLASSIFICATION, TableFile
+from nnexp.data.settings import CLASSIFICATION, TableSource
 from nnexp.data.tables import audit, comparing
 from nnexp.data.tables.columns import (
     CATEGORY,
@@ -38,7 +38,7 @@ from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, cas
 FEWEST_ROWS = 10
 
 
-def load_table(source: TableFile) -> Dataset:
+def load_table(source: TableSource) -> Dataset:
     named = (source.target, *source.drop, *source.categorical)
     expected = Expected([name for name in named if isinstance(name, str)])
     dataset = to_dataset(read_table(Path(source.path), source.format, expected), source)
@@ -49,7 +49,7 @@ def load_table(source: TableFile) -> Dataset:
     return dataset
 
 
-def to_dataset(table: Table, source: TableFile) -> Dataset:
+def to_dataset(table: Table, source: TableSource) -> Dataset:
     """`source.path` is only a name here. `files.table_of` makes a table of a DataFrame."""
     cells, has_header, notes, implied, separator = table
     del table  # so that the cells can be freed below
@@ -98,7 +98,7 @@ def to_dataset(table: Table, source: TableFile) -> Dataset:
             notes.append("If NA is a class, set dataset.na_is_class=true.")
         X = X.iloc[y.index]
     n_given_val = int((y.index >= n_own).sum())
-    _check_enough(source, y[: len(y) - n_given_val], n_given_val)
+    check_enough(source, y[: len(y) - n_given_val], n_given_val)
 
     typed_classes = None
     if task == CLASSIFICATION:
@@ -112,7 +112,7 @@ def to_dataset(table: Table, source: TableFile) -> Dataset:
 
 
 def _choose_features(
-    source: TableFile,
+    source: TableSource,
     cells: pd.DataFrame,
     blank: TableCleaner,
     dropped: dict[str, str],
@@ -195,7 +195,7 @@ def _warnings(dataset: Dataset) -> Iterator[str]:
             yield f"Column {name}: {listing(twins)} are taken as different. Mend the file if not."
 
 
-def _check_enough(source: TableFile, y: pd.Series, n_given_val: int) -> None:
+def check_enough(source: TableSource, y: pd.Series, n_given_val: int) -> None:
     if len(y) < FEWEST_ROWS:
         raise InputError(
             f"{source.path} has too few rows: {len(y)} with a value for {y.name}, "

@@ -1,11 +1,12 @@
 """Whether a network underfits or overfits, and the figures that say so."""
 
 from statistics import fmean
+from typing import Any
 
-from nnexp.study.advice import next_command
-from nnexp.study.evidence import SURE, Difference, sampling_error
 from nnexp.study.results import Result, Sweep, Verdict
-from nnexp.study.underfitting import REASONS, why_underfit
+from nnexp.verdicts.advice import advise
+from nnexp.verdicts.evidence import SURE, Difference, sampling_error
+from nnexp.verdicts.underfitting import REASONS, why_underfit
 
 # Differences in accuracy that are too small to matter, however sure they are.
 SMALL_SHORTFALL = 0.03
@@ -13,10 +14,12 @@ SMALL_GAP = 0.05
 SMALL_DECLINE = 0.015
 
 
-def judge_sweep(sweep: Sweep) -> dict[str, Verdict]:
-    """A verdict for each run id."""
-    verdicts: dict[str, Verdict] = {}
-    for entries in sweep.by_setting("class_weight"):
+def judge(sweep: Sweep) -> None:
+    groups: dict[str, list[Any]] = {}
+    for entry in sweep.entries:
+        key = f"{entry.result.data.setting} {entry.trial.network.class_weight}"
+        groups.setdefault(key, []).append(entry)
+    for entries in groups.values():
         trained = {entry.name: entry.result for entry in entries if not entry.result.diverged_at}
         rivals = entries[0].result.data.references | {
             name: result.final["val_score"] for name, result in trained.items()
@@ -24,16 +27,16 @@ def judge_sweep(sweep: Sweep) -> dict[str, Verdict]:
         rival = max(rivals, key=lambda name: fmean(rivals[name]))
         level = fmean(rivals[rival]) - SMALL_SHORTFALL * _scale(entries[0].result)
         successes = [result for result in trained.values() if result.average("val_score") >= level]
-        verdicts |= {e.run_id: judge(e.result, rival, rivals[rival], successes) for e in entries}
-    return verdicts
+        for entry in entries:
+            entry.verdict = _judge(entry.result, rival, rivals[rival], successes)
 
 
-def judge(result: Result, rival: str, reachable: list[float], successes: list[Result]) -> Verdict:
+def _judge(result: Result, rival: str, reachable: list[float], successes: list[Result]) -> Verdict:
     """`reachable` are the validation scores of `rival`, the best of anything on these splits."""
 
-    def verdict(label: str, cause: str | None, reason: str, agreeing: int) -> Verdict:
+    def verdict(label: Any, cause: Any, reason: str, agreeing: int) -> Verdict:
         remark = _overconfidence(result) if label == "good" else None
-        return Verdict(label, cause, reason, agreeing, next_command(result, cause or label), remark)
+        return Verdict(label, cause, reason, agreeing, advise(result, cause or label), remark)
 
     if result.diverged_at:
         reason = f"The loss blew up at epoch {min(result.diverged_at):,}."

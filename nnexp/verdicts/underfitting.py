@@ -22,7 +22,7 @@ def why_underfit(result: Result, best: float, successes: list[Result]) -> str:
     data, config = result.data, result.config
     shortfall = best - result.average("val_score")
     is_linear = not result.widths or config["activation"] == "identity"
-    is_free = not result.is_constrained
+    is_free = not (config["l2"] >= 0.003 or config["dropout"] >= 0.3)
     narrowest = min(result.widths, default=math.inf)
     linear_suffices = fmean(data.references[LINEAR]) >= best - shortfall / 2
     is_roomy = narrowest >= data.linear_width * (1 if is_linear else 2)

@@ -1,7 +1,6 @@
-"""Choose one network for a data setting, and only then look at the test rows."""
+"""Train a winner on all but the test rows, and only then look at those."""
 
 from dataclasses import replace
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -11,38 +10,11 @@ from sklearn.pipeline import Pipeline
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split, final_split
-from nnexp.study.evidence import SURE, corrected_error, sampling_error
 from nnexp.study.repeats import fit
-from nnexp.study.results import Entry, Result, Winner
+from nnexp.study.results import Result, Winner
 from nnexp.study.trial import Trial
 
 RESIDUALS_KEPT = 2000
-
-
-def choose(entries: list[Entry]) -> Entry | None:
-    """The smallest network whose validation score is within one standard error of the best."""
-    trained = [entry for entry in entries if not entry.result.diverged_at]
-    if not trained:
-        return None
-    best = max(trained, key=lambda entry: entry.result.average("val_score")).result
-
-    scores, data = best.final["val_score"], best.data
-    noise = max(sampling_error(scores, data), corrected_error(scores, data))
-
-    def is_level(result: Result) -> bool:
-        behind = np.subtract(scores, result.final["val_score"]).tolist()
-        error = corrected_error(behind, data) if len(behind) > 1 else noise
-        # An erratic network must not pass for level on the strength of its own spread.
-        return fmean(behind) <= min(error, SURE * noise)
-
-    return min(
-        (entry for entry in trained if is_level(entry.result)),
-        key=lambda e: (
-            e.result.n_parameters,
-            -e.result.average("val_score"),
-            e.result.average("val_loss"),
-        ),
-    )
 
 
 def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
@@ -51,7 +23,7 @@ def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
     split = final_split(dataset, trial.data)
     prepared = prepare(dataset, split, trial.data.scale)
     # No rows are left to stop on, so it trains for as long as patience found best.
-    changes = {"patience": None, "epochs": result.best_epoch} if trial.config["patience"] else {}
+    changes = {"patience": None, "epochs": result.best_epoch} if trial.network.patience else {}
     estimator: Any = trial.estimator(random_state=split.seed, **changes)
     cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
     if dataset.typed_classes is None:

@@ -1,4 +1,4 @@
-"""Processes that draw the figures."""
+"""Draw figures in other processes, as matplotlib is slow to import and holds the GIL."""
 
 from concurrent.futures import Future
 from pathlib import Path
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 MODULE = "nnexp.report.figures"
 
 
-class Painters(Workers):
+class FigureWorkers(Workers):
     def __init__(self, after: Workers | None = None) -> None:
         # Away from the user's folder, whose matplotlibrc is meant for other figures.
         super().__init__("draws the figures", MODULE, n_processes=2, folder=ROOT, after=after)

@@ -1,0 +1,116 @@
+"""From a data set's settings to its rows: built in, in a file, in memory or from a function."""
+
+from dataclasses import replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nnexp.checks import InputError, imported, require
+from nnexp.config import IN_MEMORY
+from nnexp.data.dataset import Dataset, array_dataset
+from nnexp.data.settings import CLASSIFICATION, REGRESSION, BuiltIn, DataSettings, TableSource
+from nnexp.data.tables.target import read_target
+from nnexp.data.tables.values import TYPED, Conventions
+from nnexp.data.toy import GENERATORS, load_built_in
+
+
+class Loader:
+    """Loads each of a sweep's data sets once. The next sweep sees a file that has changed."""
+
+    def __init__(self, folder: Path | None = None, X: Any = None, y: Any = None) -> None:
+        """Paths start at `folder`. `X` and `y` are the data that was passed in Python, if any."""
+        self._folder, self._given = folder or Path.cwd(), (X, y)
+        self._built_in = lru_cache(maxsize=16)(load_built_in)
+        self._table = cache(self._load_table)
+
+    def __call__(self, settings: DataSettings) -> Dataset:
+        if isinstance(source := settings.source, BuiltIn):
+            return self._built_in(source, settings.seed if source.name in GENERATORS else 0)
+        return self._table(source)
+
+    def _load_table(self, source: TableSource) -> Dataset:
+        from nnexp.data.tables.loading import load_table  # only tables pay for the import
+
+        if source.val_path is not None:
+            source = replace(source, val_path=str(self._folder / expand_home(source.val_path)))
+        if source.name == "file":
+            return load_table(replace(source, path=str(self._folder / expand_home(source.path))))
+        if source.name == IN_MEMORY:
+            dataset = _from_memory(*self._given, replace(source, path="X"))
+            return replace(dataset, name=f"data-{dataset.digest[:6]}")
+        function = imported("dataset", source.name)
+        pair = function() if callable(function) else None
+        is_pair = isinstance(pair, tuple | list) and len(pair) == 2
+        require(is_pair, "dataset", source.name, "a function that returns (X, y)")
+        return _from_memory(*pair, replace(source, path=source.name))  # type: ignore[misc,call-arg]
+
+
+def expand_home(path: str) -> Path:
+    """`~/a.csv` is in the home folder; `~a.csv` is only a name."""
+    return Path(path).expanduser() if Path(path).parts[:1] == ("~",) else Path(path)
+
+
+def _from_memory(X: Any, y: Any, source: TableSource) -> Dataset:
+    """Plain numbers are taken as they are, like a built-in set. Anything else is a table."""
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):  # Polars, Arrow
+        X = X.to_pandas()
+    if not (sparse.issparse(X) or isinstance(X, pd.DataFrame)):
+        X = np.asarray(X)
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"X must have shape (rows, columns); got {X.shape}.")
+    if y is None:
+        require(isinstance(X, pd.DataFrame), "y", y, "the targets, where X is not a DataFrame")
+        return _from_frame(X, source)
+    if np.ndim(y) not in (1, 2) or len(y) != X.shape[0]:
+        raise InputError(f"y must have a value for each of {X.shape[0]:,} rows; got {np.shape(y)}.")
+    targets = pd.DataFrame(y).reset_index(drop=True)
+    if _is_plain(X) and not source.names_columns:
+        return _from_arrays(X, targets, source)
+    if sparse.issparse(X) or targets.shape[1] > 1:
+        what = "A sparse X" if sparse.issparse(X) else "With several columns in y, X"
+        raise InputError(f"{what} must be an array of finite numbers, used whole.")
+    frame = X.copy(deep=False) if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+    name = given if isinstance(given := targets.columns[0], str) else "target"
+    if name in frame:
+        raise InputError(f"X holds the target {name}. Pass y={name!r}, or drop it from X.")
+    frame[name] = targets.iloc[:, 0].array
+    return _from_frame(frame, replace(source, target=name))
+
+
+def _is_plain(X: Any) -> bool:
+    if isinstance(X, pd.DataFrame) or X.dtype.kind not in "biuf":
+        return False
+    return bool(np.isfinite(X.tocoo().data if sparse.issparse(X) else X).all())
+
+
+def _from_frame(frame: pd.DataFrame, source: TableSource) -> Dataset:
+    from nnexp.data.tables.files import table_of
+    from nnexp.data.tables.loading import to_dataset
+
+    return to_dataset(table_of(frame), source)
+
+
+def _from_arrays(X: Any, targets: pd.DataFrame, source: TableSource) -> Dataset:
+    from nnexp.data.tables.loading import check_enough
+
+    is_single = targets.shape[1] == 1
+    require(is_single or source.task != CLASSIFICATION, "y", targets.shape, "one column of classes")
+    asked = source.task if is_single else REGRESSION
+    is_text = targets.select_dtypes(["number", "bool"]).empty  # then NA is a label like any other
+    columns = [column.rename("y") for _, column in targets.items()]
+    read = [read_target(column, asked, Conventions(TYPED), is_text) for column in columns]
+    task, kept = read[0][0], pd.concat([y for _, y in read], axis=1).dropna().index
+    check_enough(source, read[0][1][kept], 0)
+    # The user's own values, so that labels come back in their type.
+    y = targets.iloc[kept, 0].to_numpy() if is_single else targets.iloc[kept].to_numpy()
+    if task == REGRESSION:
+        y = y.astype(float)
+    elif y.dtype.kind not in "biu" and (y.dtype.kind != "f" or (y % 1).any()):
+        y = y.astype(str)
+    X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else X
+    notes = [f"Left out: {n:,} rows without a target."] if (n := len(targets) - len(kept)) else []
+    return replace(array_dataset(source.path, task, X[kept.to_numpy()], y), notes=tuple(notes))

@@ -1,0 +1,1 @@
+"""`nnexp.sweep` and `nnexp.load_sweep`: keywords in, a `SweepResult` out."""

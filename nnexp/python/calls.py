@@ -1,0 +1,115 @@
+"""The functions that notebooks and scripts call."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from nnexp.checks import InputError, check_flag
+from nnexp.python.keywords import in_keywords, request_of
+from nnexp.python.result import SweepResult
+from nnexp.report.page import Report
+from nnexp.report.processes import FigureWorkers
+from nnexp.report.progress import Progress
+from nnexp.report.results import results_table
+from nnexp.study.results import Sweep
+from nnexp.study.store import Store
+from nnexp.sweeps import run
+from nnexp.tracking.finding import find_sweep
+from nnexp.tracking.location import Location
+from nnexp.tracking.process import StoreProcess
+from nnexp.tracking.reading import model_folder, read_sweep
+from nnexp.tracking.store import MlflowStore
+
+
+def sweep(
+    X: Any = None, y: Any = None, *, experiment: str | os.PathLike[str] | None = None, **keys: Any
+) -> SweepResult:
+    """Train every combination of `keys`, judge each network, and refit the winner.
+
+    Parameters
+    ----------
+    X : an array, a sparse matrix, a DataFrame, a table's path, or a built-in data set's name.
+    y : the targets; or for a DataFrame or a path, the target's column, by default the last.
+    experiment : a ready-made study's name, or the path of a YAML file.
+    **keys : any key of the command line, with `task` for `dataset.task` and so on. A list, range
+        or array is swept, and a tuple is one value. `tracking=False` writes nothing; a string is
+        the MLflow store's address.
+
+    Examples
+    --------
+    >>> found = sweep("xor", hidden=[0, 1], width=8, tracking=False)
+    >>> found.results.verdict.tolist()
+    ['underfit', 'good']
+    """
+    with _library_call(), ExitStack() as stack:
+        trials, config, call = request_of(X, y, experiment, keys)
+        for key in ("resume", "dry_run"):
+            check_flag(key, config[key])
+        location = _location(**config["tracking"]) if config["tracking"] else None
+        progress, found = Progress(in_keywords), Sweep(call, len(trials))
+        progress.describe_data(trials)
+        options = {"n_jobs": config["n_jobs"], "resume": config["resume"]}
+        if config["dry_run"]:
+            progress.list_trials(trials, location or "memory")
+        elif location is None:
+            run(found, trials, Store(), progress, **options)
+        else:
+            mlflow = stack.enter_context(StoreProcess())
+            workers = stack.enter_context(FigureWorkers(after=mlflow))
+            folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+            store = stack.enter_context(MlflowStore(mlflow.connect, location, keeps_curves=True))
+            options["start_report"] = lambda found: Report(found, folder, workers).write
+            run(found, trials, store, progress, **options)
+    return SweepResult(found)
+
+
+def load_sweep(
+    id: str | None = None, uri: str | None = None, experiment: str | None = None
+) -> SweepResult:
+    """A sweep from MLflow, by default the one that you last started or resumed.
+
+    `uri` and `experiment` are the command line's `tracking.uri` and `tracking.experiment`.
+    """
+    with _library_call(), StoreProcess() as mlflow:
+        from nnexp.tracking.packing import load_model  # while MLflow starts
+
+        client = mlflow.connect(_location(uri, experiment))
+        found = read_sweep(client, find_sweep(client, id), with_curves=True)
+        for entry in found.winners:
+            with model_folder(client, entry) as folder:
+                entry.pipeline = load_model(folder)
+    return SweepResult(found)
+
+
+def load_results(
+    sweep: str | None = None, *, uri: str | None = None, experiment: str = "nnexp"
+) -> pd.DataFrame:
+    """`load_sweep(...).results`, without reading the curves and the models."""
+    with _library_call(), StoreProcess() as mlflow:
+        client = mlflow.connect(_location(uri, experiment))
+        return results_table(read_sweep(client, find_sweep(client, sweep)))
+
+
+def _location(uri: str | None, experiment: str | None) -> Location:
+    mlflow = sys.modules.get("mlflow")
+    if uri is None and mlflow and mlflow.is_tracking_uri_set():
+        uri = mlflow.get_tracking_uri()
+    return Location.of(uri, experiment or "nnexp")
+
+
+@contextmanager
+def _library_call() -> Iterator[None]:
+    """Libraries change the warning filters from the fits' threads, so they are restored here."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            yield
+        except InputError as error:
+            error.args = (in_keywords(str(error)),)
+            raise

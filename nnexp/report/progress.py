@@ -1,0 +1,63 @@
+"""What a sweep says while it runs, in a terminal or a notebook."""
+
+import re
+import sys
+import textwrap
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tqdm.auto import tqdm
+
+if TYPE_CHECKING:
+    from nnexp.study.trial import Trial
+
+WIDTH = 100
+
+
+class _Bar(tqdm):  # type: ignore[misc]
+    """Without tqdm's monitor thread and its lock for processes, which would outlive the sweep."""
+
+    monitor_interval = 0
+    _lock = threading.RLock()
+
+
+class Progress:
+    def __init__(self, reword: Callable[[str], str] = str) -> None:
+        self._reword = reword
+
+    def say(self, *lines: str) -> None:
+        for line in lines:
+            _Bar.write(printable(self._reword(line)), sys.stdout)
+
+    def warn(self, *lines: str) -> None:
+        for line in lines:
+            _Bar.write(printable(self._reword(line)), sys.stderr)
+
+    def describe_data(self, trials: list["Trial"]) -> None:
+        for notes in dict.fromkeys(trial.dataset.notes for trial in trials):
+            self.say(*(textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes))
+
+    def list_trials(self, trials: list["Trial"], store: object) -> None:
+        n_fits = sum(trial.data.repeats for trial in trials)
+        self.say(
+            *(trial.name for trial in trials),
+            f"Would train {len(trials):,} configurations ({n_fits:,} fits) into {store}.",
+        )
+
+    @contextmanager
+    def bar(self, n_fits: int) -> Iterator[Callable[[int], object]]:
+        """Yields the function that shows how many fits are done."""
+        if sys.stderr.isatty() or "ipykernel" in sys.modules:
+            options = {"unit": "fit", "leave": not sys.stderr.isatty(), "miniters": 0}
+            with _Bar(total=n_fits, desc="Training", dynamic_ncols=True, **options) as bar:
+                yield lambda n_done: bar.update(n_done - bar.n)
+        else:
+            self.warn(f"Training {n_fits:,} networks.")
+            yield lambda _n_done: None
+
+
+def printable(text: str) -> str:
+    """A user's label must not be able to steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)

@@ -1,0 +1,108 @@
+"""How a sweep's entries are written as MLflow runs, and read from every format so far."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import yaml
+
+from nnexp.config import RUN_KEYS, as_typed, flatten, with_defaults
+from nnexp.data.sources import Loader
+from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Verdict, Winner
+from nnexp.study.trial import Trial
+from nnexp.tracking.location import StoreError
+from nnexp.tracking.records import NewRun, StoredRun
+from nnexp.verdicts.advice import next_step
+
+RUN_FORMAT = 2  # raise it, and migrate in `entry_of`, when the files or the tags change
+
+
+def sweep_tags(sweep: Sweep, trial: Trial) -> dict[str, str]:
+    """What ties a run to its sweep."""
+    return {
+        "sweep": sweep.id,
+        "mlflow.runName": trial.name,
+        "nnexp.command": sweep.command,
+        "nnexp.swept": json.dumps(trial.swept),
+        "nnexp.started": sweep.started,
+        "nnexp.planned": str(sweep.n_planned),
+    }
+
+
+def finished_run(sweep: Sweep, entry: Entry) -> NewRun:
+    result, data = entry.result, entry.result.data
+    tags = {f"version.{name}": number for name, number in result.versions.items()}
+    metrics = [(f"summary/{key}", float(value), 0) for key, value in result.summaries().items()]
+    for curve in CURVE_NAMES:
+        side, kind = curve.split("_")
+        key = f"{data.score_name if kind == 'score' else kind}/{side}"
+        metrics += [(key, *point) for point in zip(result.mean[curve], result.epochs, strict=True)]
+    return NewRun(
+        "FINISHED",
+        _tags(sweep, entry.trial) | tags | {"data.digest": data.digest},
+        _parameters(result.config) | {"dataset": data.name, "n_rows": str(data.n_rows)},
+        metrics,
+        {
+            "curves.csv": entry.curves_csv,
+            "config.yaml": yaml.safe_dump(result.config, sort_keys=False, allow_unicode=True),
+            "result.json": json.dumps(result, default=_fields),
+        },
+    )
+
+
+def failed_run(sweep: Sweep, trial: Trial, error: str) -> NewRun:
+    tags = _tags(sweep, trial) | {"error": error[:2000]}
+    return NewRun("FAILED", tags, _parameters(trial.config))
+
+
+def verdict_tags(sweep: Sweep, entry: Entry) -> dict[str, str]:
+    verdict = entry.verdict
+    # As an indented block, a user's file name in the text cannot become Markdown.
+    lines = [verdict.reason, verdict.remark, f"Next: {next_step(entry, sweep)}"]
+    body = "\n".join("    " + " ".join(line.split()) for line in lines if line)
+    # MLflow's comparison hides a tag that all runs share, as they often do their verdict.
+    answer = f"{verdict.label}, {entry.result.average('val_score'):.4f}" + " ★" * bool(entry.winner)
+    return {
+        "answer": answer.replace(", nan", ""),
+        "verdict": verdict.label,
+        "nnexp.verdict": json.dumps(asdict(verdict)),
+        "mlflow.note.content": f"**{verdict}**\n\n{body}",
+        **({"cause": verdict.cause} if verdict.cause else {}),
+    }
+
+
+def entry_of(run: StoredRun, read_file: Callable[[str], str]) -> Entry:
+    """Without its full curves."""
+    if int(run.tags["nnexp.format"]) > RUN_FORMAT:
+        raise StoreError("This sweep was stored by a newer nnexp. Upgrade nnexp to read it.")
+    stored = json.loads(read_file("result.json"))
+    if run.tags["nnexp.format"] == "1":
+        del stored["overrides"]
+    result = Result.from_dict(stored | {"config": with_defaults(stored["config"])})
+    trial = Trial(result.config, json.loads(run.tags["nnexp.swept"]), Loader())
+    trial.name = run.tags["mlflow.runName"]
+    entry = Entry(trial, result, run_id=run.id)
+    if "nnexp.verdict" in run.tags:
+        entry.verdict = Verdict(**json.loads(run.tags["nnexp.verdict"]))
+    if run.is_winner:
+        entry.winner = Winner(**json.loads(read_file("winner.json")))
+    return entry
+
+
+def _tags(sweep: Sweep, trial: Trial) -> dict[str, str]:
+    own = {"nnexp.format": str(RUN_FORMAT), "nnexp.fingerprint": trial.fingerprint}
+    return own | sweep_tags(sweep, trial)
+
+
+def _parameters(config: dict[str, Any]) -> dict[str, str]:
+    return {
+        key: as_typed(value) if isinstance(value, list | dict) else str(value)
+        for key, value in flatten(config).items()
+        if not key.startswith(RUN_KEYS)
+    }
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    """Like `asdict`, without its deep copy."""
+    return {name: getattr(value, name) for name in value.__slots__}

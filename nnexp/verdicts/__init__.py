@@ -1,0 +1,1 @@
+"""Whether each network underfits or overfits, what to try next, and which one wins."""
