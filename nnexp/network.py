@@ -196,7 +196,11 @@ class NeuralNetwork:
                 wide = copy(self)
                 wide.parameters = self.parameters.astype(np.float64)
                 return wide.outputs(inputs, activated=activated)
-        elif not np.isfinite(out).all() and (abs(examples.values) > HUGE).any():
+        elif (
+            not np.isfinite(out).all()
+            and np.isfinite(examples.values).all()
+            and _is_huge(examples.values)
+        ):
             raise InputError(
                 f"Inputs as large as {abs(examples.values).max():.3g} overflow the network. "
                 "Scale them as the training rows were scaled."

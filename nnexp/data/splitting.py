@@ -38,7 +38,8 @@ def draw_split(dataset: Dataset, settings: DataSettings, repeat: int) -> Split:
     else:
         train, val = _hold_out(dataset, np.delete(rows, rows_for_test(dataset, settings.seed)), rng)
     if len(val) < 2 and dataset.classes is None:
-        raise InputError(f"{dataset.name} has one usable row to validate on, and R² needs at least two.")
+        source = "dataset.val_path" if dataset.n_given_val else dataset.name
+        raise InputError(f"{source} has one usable row to validate on; R² needs two.")
     if settings.train_size is not None:
         order = _stratified_order(dataset, train, rng)
         train = np.sort(order[: _count(dataset, settings.train_size, len(train))])

@@ -103,7 +103,7 @@ def _example(dataset: Dataset) -> Any:
 
 def _has_codes(column: pd.Series) -> bool:
     """Whether some category would come back in another spelling, if read as a number."""
-    labels = pd.Series(column.cat.categories, dtype="str")
+    labels = pd.Series(column.unique(), dtype="str")
     numbers = pd.to_numeric(labels, errors="coerce")
     return bool((numbers.notna() & (as_text(numbers) != labels)).any())
 
