@@ -16,6 +16,7 @@ SECTIONS = {
     "search": ("estimators", "search", 1),
     "features": ("estimators", "features", 1),
     "quality": ("estimators", "quality", 2),
+    "public": ("public", "scores", 2),
     "sweeps": ("commands", "sweeps", 2),
     "commands": ("commands", "commands", 2),
     "tables": ("commands", "tables", 2),

@@ -21,7 +21,9 @@ def blocks(page, language):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("name", ["README.md", "docs/estimators.md", "docs/mathematics.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/estimators.md", "docs/python.md", "docs/mathematics.md"]
+)
 def test_python_examples_run(name, here):
     examples, names = blocks(ROOT / name, "python"), {}
     assert examples

@@ -26,6 +26,9 @@ from command import (
     words,
 )
 
+from nnexp.tracking.client import Client
+from nnexp.tracking.location import Location
+
 pytestmark = pytest.mark.slow
 
 # Enough quick configurations for a fault to land among them.
@@ -177,8 +180,11 @@ def test_moved_folder_keeps_its_store_and_a_deleted_experiment_is_explained(tmp_
 
 
 def test_full_disk_is_explained_and_a_resume_completes_the_sweep(tmp_path, unbroken):
+    Client(Location.of(folder=tmp_path), create=True)
+    room = (tmp_path / "mlflow.db").stat().st_size + 100_000
+
     def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     done = subprocess.run(
         words(MANY), cwd=tmp_path, capture_output=True, text=True, preexec_fn=limit_file_size
