@@ -17,6 +17,8 @@ SECTIONS = {
     "features": ("estimators", "features", 1),
     "quality": ("estimators", "quality", 2),
     "public": ("public", "scores", 2),
+    "causes": ("verdicts", "causes", 2),
+    "winners": ("verdicts", "winners", 2),
     "sweeps": ("commands", "sweeps", 2),
     "commands": ("commands", "commands", 2),
     "tables": ("commands", "tables", 2),

@@ -34,6 +34,8 @@ repeats: 5           # each draws its own validation rows and initial weights
 seed: 0              # for the splits, the weights and generated data
 train_size: null     # use only this many, or this share, of the training rows
 label_noise: 0.0     # share of training labels replaced by a wrong class
+metric: auto         # accuracy, balanced_accuracy, f1, roc_auc, average_precision, log_loss,
+                     # r2, rmse, mae, or a scorer as module.name
 measure: []          # further measurements for the report: gradients, bias_variance
 
 # The run

@@ -13,7 +13,8 @@ from nnexp.study.results import Entry, Sweep
 from nnexp.study.running import Outcome, Pool, Runner
 from nnexp.study.store import Store
 from nnexp.study.trial import Trial
-from nnexp.verdicts.rule import judge
+from nnexp.verdicts.experiments import try_remedies
+from nnexp.verdicts.rule import doubt_winner, judge
 from nnexp.verdicts.winner import choose
 from nnexp.workers import result_of
 
@@ -72,7 +73,7 @@ def train_and_save(
         show_done(runner.n_fits_done)
         store.keep_up()
 
-    runner = Runner(trials, pool)
+    runner = Runner(trials, pool, (entry.result.data for entry in sweep.entries))
     with progress.bar(runner.n_fits) as show_done:
         try:
             for outcome in runner.outcomes(while_waiting):
@@ -84,14 +85,15 @@ def train_and_save(
 
 def decide(sweep: Sweep, pool: Pool) -> None:
     """Verdicts and winners come from validation rows. Only the refit sees the test rows."""
-    judge(sweep)
     chosen = [entry for entries in sweep.by_setting() if (entry := choose(entries))]
     for entry in sweep.entries:
         entry.pipeline = entry.winner = None
     refits = [pool.submit(refit, entry.trial, entry.result) for entry in chosen]
+    judge(sweep, try_remedies(sweep, chosen, pool))
     for entry, future in zip(chosen, refits, strict=True):
         try:
             entry.pipeline, entry.winner = result_of(future)
+            doubt_winner(entry)
         except DivergenceError as error:
             sweep.failures.append((f"{entry.name} (the winner's refit)", str(error)))
 

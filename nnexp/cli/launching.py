@@ -39,7 +39,7 @@ class Task:
     Launchers pickle it, some of them to disk, so it holds no address with a password.
     """
 
-    sweep: Sweep  # without entries
+    sweep: Sweep  # with this worker's entries alone
     experiment: str
     keys: list[str]
     folder: Path
@@ -62,11 +62,10 @@ class Task:
         trial = Trial(job.config, job.swept, _loader_in(self.folder))
         if trial.fingerprint not in self.done:
             location = Location.of(config.tracking.uri, self.experiment, self.folder)
-            sweep = replace(self.sweep, entries=[], failures=[])
             n_threads = self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
             with MlflowStore(Client, location, self.folder) as store, Pool(n_threads) as pool:
-                train_and_save(sweep, [trial], store, pool, Progress())
-            losses = [entry.result.val_loss for entry in sweep.entries]
+                train_and_save(self.sweep, [trial], store, pool, Progress())
+            losses = [entry.result.val_loss for entry in self.sweep.entries if entry.trial is trial]
             self.done[trial.fingerprint] = min(losses, default=float("inf"))
         return self.done[trial.fingerprint]
 
@@ -90,7 +89,7 @@ def launch(
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     _compile_for_workers(trials)
     task = Task(
-        replace(sweep, entries=[]),
+        replace(sweep, entries=[], failures=[]),
         plan.location.experiment,
         list(plan.jobs[0].swept),
         Path.cwd(),

@@ -43,6 +43,11 @@ class Dataset:
         return np.unique(self.y) if self.task == CLASSIFICATION else None
 
     @cached_property
+    def class_sizes(self) -> NDArray[np.intp]:
+        """Empty for a regression."""
+        return np.unique(self.y[: 0 if self.classes is None else None], return_counts=True)[1]
+
+    @cached_property
     def digest(self) -> str:
         """Changes with any value, label or column that training could see."""
         digest = hashlib.sha256(repr((self.task, self.X.shape, self.n_given_val)).encode())

@@ -13,7 +13,6 @@ from matplotlib.patches import Patch, Rectangle
 
 from nnexp import colours
 from nnexp.config import as_typed
-from nnexp.report import wording
 from nnexp.report.display import SIDES
 from nnexp.report.sections import Section, is_quantity, position
 from nnexp.report.style import SLANTED, log_scale, panels, shorten
@@ -46,7 +45,7 @@ def against_keys(section: Section) -> Figure | None:
                 axes.set_xlabel("")
                 axes.tick_params(labelbottom=False)
             if key == keys[0]:
-                axes.set_ylabel("loss" if kind == "loss" else wording.score_name(entries[0].result))
+                axes.set_ylabel("loss" if kind == "loss" else entries[0].result.data.metric_label)
     handles = grid[0, 0].get_legend_handles_labels()[0]
     handles += [
         Patch(color=colours.VERDICTS[label], alpha=0.22, linewidth=0, label=label)
@@ -163,7 +162,7 @@ def depth_by_width(section: Section) -> Figure | None:
     # At least 0.05 of range, or noise would look like a landscape.
     low = min(np.nanmin(scores), np.nanmax(scores) - 0.05)
     image = axes.imshow(scores, colormaps["cividis"], vmin=low, origin="lower", aspect="auto")
-    figure.colorbar(image, label=f"validation {wording.score_name(entries[0].result)}", aspect=12)
+    figure.colorbar(image, label=f"validation {entries[0].result.data.metric_label}", aspect=12)
     for axis, values in ((axes.xaxis, widths), (axes.yaxis, depths)):
         step = 1 + (len(values) - 1) // (2 * MOST_TICKS)
         axis.set_ticks(range(0, len(values), step), values[::step])

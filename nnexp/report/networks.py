@@ -68,7 +68,7 @@ def curves(section: Section) -> Figure | None:
         _title(loss, section, entry, grid.shape[1])
         if at % grid.shape[1] == 0:
             loss.set_ylabel("loss")
-            score.set_ylabel(wording.score_name(result))
+            score.set_ylabel(wording.curve_label(result))
         else:
             loss.tick_params(labelleft=False)
             score.tick_params(labelleft=False)

@@ -17,7 +17,7 @@ from nnexp.report.sections import MOST_SECTIONS, sections_of
 from nnexp.report.spreadsheet import write_csv
 from nnexp.study.results import Sweep
 from nnexp.verdicts.advice import next_step
-from nnexp.verdicts.winner import about_winner
+from nnexp.verdicts.winner import about_winner, in_context
 from nnexp.workers import result_of
 
 ROWS_OPEN = 12  # of a longer table, the rest is folded away
@@ -77,6 +77,7 @@ def _render(template: str, sweep: Sweep, **values: Any) -> str:
         wording=wording,
         next_step=next_step,
         about_winner=about_winner,
+        in_context=in_context,
         colours=colours.VERDICTS,
         **values,
     )

@@ -46,7 +46,7 @@ def references_table(sweep: Sweep) -> pd.DataFrame:
         shared.pop("name", None)
         rows += [
             shared
-            | {"dataset": data.name, "model": model, "metric": data.score_name}
+            | {"dataset": data.name, "model": model, "metric": data.metric}
             | {"val_score": fmean(scores), "val_score_std": pd.Series(scores).std()}
             for model, scores in ({"the trivial baseline": [data.chance]} | data.references).items()
         ]
@@ -68,10 +68,10 @@ def _as_cells(settings: dict[str, Any]) -> dict[str, Any]:
 def _row(entry: Entry, sweep: Sweep) -> dict[str, Any]:
     result, verdict = entry.result, entry.verdict
     return {
-        "metric": result.data.score_name,
         **_as_cells(flatten(result.config)),
         "dataset": result.data.name,
         **_identity(entry),
+        "metric": result.data.metric,
         **result.summaries(),
         "train_score_std": result.spread("train_score"),
         "test_score": entry.winner.test_score if entry.winner else None,

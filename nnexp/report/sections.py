@@ -27,9 +27,7 @@ class Section:
         """The best winner. A figure about some keys holds the others at its values."""
         if not self.trained:
             return self.entries[0]
-        return max(
-            self.trained, key=lambda e: (e.winner is not None, e.result.average("val_score"))
-        )
+        return max(self.trained, key=lambda e: (e.winner is not None, e.result.merit))
 
     @property
     def keys(self) -> list[str]:
@@ -87,7 +85,7 @@ class Section:
 def sections_of(sweep: Sweep) -> list[Section]:
     groups: dict[tuple[str, str], list[Entry]] = {}
     for entry in sweep.entries:
-        groups.setdefault((entry.result.data.name, entry.result.data.score_name), []).append(entry)
+        groups.setdefault((entry.result.data.name, entry.result.data.metric), []).append(entry)
     most_panels = 8 if len(groups) == 1 else 3
     return [Section(name, entries, most_panels) for (name, _), entries in groups.items()]
 

@@ -18,7 +18,7 @@ from nnexp.report import wording
 from nnexp.report.progress import WIDTH, Progress, printable
 from nnexp.study.results import Entry, Sweep, Verdict
 from nnexp.verdicts.advice import next_step
-from nnexp.verdicts.winner import about_winner
+from nnexp.verdicts.winner import about_winner, in_context
 
 NAME_WIDTH = 35  # what the other columns leave
 MOST_ROWS = 24
@@ -107,13 +107,14 @@ def _show_winners(screen: _Screen, sweep: Sweep) -> None:
     winners = sweep.winners
     for entry in winners[: wording.MOST_WINNERS]:
         screen.write(Text(printable(f"\nWinner: {entry.name}"), "bold"))
-        screen.write(about_winner(entry, sweep), indent=2)
+        for sentence in [about_winner(entry, sweep), *in_context(entry)]:
+            screen.write(sentence, indent=2)
     if len(winners) > wording.MOST_WINNERS:
         screen.write(f"results.csv has all {len(winners):,} winners, one for each data setting.")
 
 
 def _table(entries: list[Entry], keys: list[str], is_terminal: bool) -> Table:
-    names = {wording.score_name(entry.result) for entry in entries}
+    names = {entry.result.data.metric_label for entry in entries}
     score = names.pop() if len(names) == 1 else "score"
     # Names that would wrap become a column for each key, where those fit.
     by_key = [[as_shown(entry.swept.get(key)) for key in keys] for entry in entries]

@@ -9,24 +9,19 @@ from nnexp.study.results import Entry, Result, Sweep
 MOST_WINNERS = 8  # that are spelled out
 
 
-def score_name(result: Result) -> str:
+def curve_label(result: Result) -> str:
     return "accuracy" if result.data.n_classes else "R²"
 
 
 def score(result: Result, curve: str) -> str:
     if result.diverged_at:
         return "-"
-    mean = result.average(curve)
-    text = f"{mean:.3f}" if abs(mean) < 100 else f"{mean:.1e}"
-    return (
-        text
-        if result.config["repeats"] == 1 or abs(mean) >= 100
-        else f"{text} ± {result.spread(curve):.3f}"
-    )
+    mean, spread = (result.data.shown(it) for it in (result.average(curve), result.spread(curve)))
+    return f"{mean} ± {spread}" if len(result.final[curve]) > 1 else mean
 
 
 def agreement(entry: Entry) -> str:
-    return f"{entry.verdict.agreeing} of {entry.result.config['repeats']}"
+    return f"{entry.verdict.agreeing} of {entry.verdict.n_compared}"
 
 
 def tally(sweep: Sweep) -> str:

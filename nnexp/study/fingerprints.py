@@ -40,6 +40,7 @@ def with_names(config: dict[str, Any]) -> dict[str, Any]:
         function = value[0] if isinstance(value, list) and value else value
         if not callable(function):
             return value
+        function = getattr(function, "_score_func", function)
         name = getattr(function, "__name__", type(function).__name__).strip("<>")
         is_unique = "<" not in getattr(function, "__qualname__", "<")
         return f"<{name}>" if is_unique else f"<{name}-{digest(value)[:4]}>"
@@ -52,6 +53,8 @@ def _behaviour(value: Any, callers: tuple[Any, ...] = ()) -> Any:
     value = getattr(value, "py_func", value)  # one that Numba compiled
     if isinstance(value, CodeType):
         return [value.co_code.hex(), value.co_names, [*map(_behaviour, value.co_consts)]]
+    if hasattr(value, "_score_func"):  # a scorer shows only its function's name
+        return [repr(value), _behaviour(value._score_func)]
     if isinstance(value, np.ndarray):
         return joblib.hash(value)
     if inspect.ismodule(value) or value in callers:

@@ -1,76 +1,82 @@
-"""What is reachable on a split, according to a few cheap scikit-learn models.
+"""What scikit-learn's models reach on a split. Curves alone cannot tell weak from noisy."""
 
-Curves alone cannot tell a network that is too small from data that is noisy.
-"""
-
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import r2_score
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import has_fit_parameter
 
 from nnexp.data.preparing import Prepared
-from nnexp.study.results import LINEAR
+from nnexp.data.settings import BuiltIn
+from nnexp.study.results import BOOSTING
+from nnexp.study.trial import Trial
 
 KERNEL = "an RBF support vector machine"
 # Bounds on the cost for large data. A model fitted on a sample only understates what is reachable.
-MOST_ROWS = 10_000
-MOST_CELLS = 1_000_000
-KERNEL_SHARE = 5  # its cost grows with the square of the rows, so it gets this much fewer
+MOST_CELLS = 5_000_000
+MOST_ROWS = {BOOSTING: 100_000, KERNEL: 2_000}
+MOST_ROWS_OTHERWISE = 10_000
+MOST_TREES = 2_000  # boosting grows one for each class in each round
 
 
-def _models(is_classification: bool, n_rows: int, class_weight: Any) -> dict[str, Any]:
-    if class_weight is not None:  # weights cost accuracy, so only models that heed them compare
-        linear = LogisticRegression(max_iter=40, tol=1e-3, class_weight=class_weight)
-        return {LINEAR: linear, KERNEL: SVC(C=3, class_weight=class_weight)}
-    trees = {"n_estimators": 12, "min_samples_leaf": 2, "max_features": 0.4, "random_state": 0}
-    neighbours = {"n_neighbors": min(7, n_rows), "algorithm": "brute"}
-    pairs = {
-        LINEAR: (Ridge(), LogisticRegression(max_iter=40, tol=1e-3)),
-        KERNEL: (SVR(C=3), SVC(C=3)),
-        "a forest of extra trees": (ExtraTreesRegressor(**trees), ExtraTreesClassifier(**trees)),
-        "a nearest-neighbour model": (
-            KNeighborsRegressor(**neighbours),
-            KNeighborsClassifier(**neighbours),
-        ),
-    }
-    return {name: pair[is_classification] for name, pair in pairs.items()}
-
-
-def reference_scores(
-    prepared: Prepared, is_classification: bool, class_weight: Any
-) -> dict[str, float]:
-    most = max(200, min(MOST_ROWS, MOST_CELLS // prepared.X_train.shape[1]))
-    X, y = _sample(prepared.X_train, prepared.y_train, most)
-    X_val, y_val = _sample(prepared.X_val, prepared.y_val, most // 2)
-    if isinstance(class_weight, dict):  # its keys may be text, whatever the labels are
-        by_name = {str(label): weight for label, weight in class_weight.items()}
-        class_weight = {label: by_name.get(str(label), 1) for label in np.unique(y).tolist()}
+def reference_scores(trial: Trial, prepared: Prepared) -> dict[str, float]:
+    most = max(200, MOST_CELLS // prepared.X_train.shape[1])
+    X, y = _sample(prepared.X_train, prepared.y_train, min(most, MOST_ROWS[BOOSTING]))
+    X_val, y_val = _sample(prepared.X_val, prepared.y_val, min(most, MOST_ROWS_OTHERWISE))
     scaler = StandardScaler().fit(X)
     X, X_val = scaler.transform(X), scaler.transform(X_val)
+    scores = {}
+    for name, model in _models(trial, len(y)).items():
+        rows = slice(min(MOST_ROWS.get(name, MOST_ROWS_OTHERWISE), max(200, most // 5)))
+        rows = slice(None) if name == BOOSTING else rows
+        is_weighted = trial.metric.wants_balance and has_fit_parameter(model, "sample_weight")
+        weights = (
+            {"sample_weight": compute_sample_weight("balanced", y[rows])} if is_weighted else {}
+        )
+        # It may lack the probabilities that the metric needs, or its sample a class.
+        with suppress(AttributeError, KeyError, ValueError):
+            scores[name] = trial.score(model.fit(X[rows], y[rows], **weights), X_val, y_val)
+    return scores
 
-    def predict(name: str, model: Any, target: Any) -> Any:
-        rows = slice(max(200, most // KERNEL_SHARE) if name == KERNEL else None)
-        if len(np.unique(target[rows])) < 2:
-            return np.full(len(X_val), target[0])
-        return model.fit(X[rows], target[rows]).predict(X_val)
 
-    def score(name: str, model: Any) -> float:
-        if is_classification:
-            return float(np.mean(predict(name, model, y) == y_val))
-        targets = StandardScaler().fit(columns := y.reshape(len(y), -1))
-        predicted = [predict(name, model, target) for target in targets.transform(columns).T]
-        return float(r2_score(y_val, targets.inverse_transform(np.column_stack(predicted))))
-
-    return {
-        name: score(name, model)
-        for name, model in _models(is_classification, len(y), class_weight).items()
+def _models(trial: Trial, n_rows: int) -> dict[str, Any]:
+    dataset = trial.dataset
+    trees = {"n_estimators": 12, "min_samples_leaf": 2, "max_features": 0.4, "random_state": 0}
+    near = {"n_neighbors": min(7, n_rows), "algorithm": "brute"}
+    rounds = {
+        "max_iter": min(100, MOST_TREES // max(len(dataset.class_sizes), 1)),
+        "random_state": 0,
     }
+    pairs = {
+        "a linear model": (Ridge(), LogisticRegression(max_iter=40, tol=1e-3)),
+        KERNEL: (TransformedTargetRegressor(SVR(C=3), transformer=StandardScaler()), SVC(C=3)),
+        "a forest of extra trees": (ExtraTreesRegressor(**trees), ExtraTreesClassifier(**trees)),
+        "a nearest-neighbour model": (KNeighborsRegressor(**near), KNeighborsClassifier(**near)),
+        BOOSTING: (
+            HistGradientBoostingRegressor(**rounds),
+            HistGradientBoostingClassifier(**rounds),
+        ),
+    }
+    if isinstance(trial.data.source, BuiltIn):  # it takes longer than a toy set's whole sweep
+        del pairs[BOOSTING]
+    models = {name: pair[dataset.classes is not None] for name, pair in pairs.items()}
+    if dataset.y.ndim == 2:
+        return {name: MultiOutputRegressor(model) for name, model in models.items()}
+    return models
 
 
 def _sample(X: Any, y: Any, most: int) -> tuple[Any, Any]:

@@ -1,6 +1,8 @@
 """Train a winner on all but the test rows, and only then look at those."""
 
+from copy import copy
 from dataclasses import replace
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -10,67 +12,100 @@ from sklearn.pipeline import Pipeline
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split, final_split
+from nnexp.estimators.fitting import DivergenceError
+from nnexp.study import assessing
 from nnexp.study.repeats import fit
 from nnexp.study.results import Result, Winner
 from nnexp.study.trial import Trial
 
 RESIDUALS_KEPT = 2000
+ATTEMPTS = 3
+UNLUCKY = 1.1  # times the expected training loss
 
 
 def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
-    """Train on the training and validation rows together, and score once on the test rows."""
-    dataset = trial.dataset
-    split = final_split(dataset, trial.data)
+    dataset, split = trial.dataset, final_split(trial.dataset, trial.data)
     prepared = prepare(dataset, split, trial.data.scale)
+    cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
     # No rows are left to stop on, so it trains for as long as patience found best.
     changes = {"patience": None, "epochs": result.best_epoch} if trial.network.patience else {}
-    estimator: Any = trial.estimator(random_state=split.seed, **changes)
-    cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
-    if dataset.typed_classes is None:
-        fit(estimator, dataset, prepared, validate=False)
-    else:
-        order = np.argsort(dataset.typed_classes)
-        cleaner = replace(cleaner, class_names=[cleaner.class_names[at] for at in order])
-        _fit_in_order(estimator, dataset, prepared, order)
+    estimator = _sound_fit(trial.changed(changes), prepared, result)
 
-    has_test = len(split.val) > 0
-    shown = (
-        prepared
-        if has_test
-        else prepare(dataset, draw_split(dataset, trial.data, 0), trial.data.scale)
-    )
+    first = prepare(dataset, draw_split(dataset, trial.data, 0), trial.data.scale)
+    unseen = trial.estimator(random_state=split.seed)  # it has not seen its validation rows
+    fit(unseen, dataset, first, validate=bool(trial.network.patience))
+    shown = prepared if len(split.val) else first
     winner = Winner(
         n_fitted=len(split.train),
-        test_score=float(estimator.score(shown.X_val, shown.y_val)) if has_test else None,
-        held_out=_mistakes(dataset.classes, shown.y_val, estimator.predict(shown.X_val)),
+        test_score=None,
+        held_out=_mistakes(dataset, shown.y_val, estimator.predict(shown.X_val)),
         target=dataset.target,
         columns=dataset.cleaner.columns,
         file_columns=list(cleaner.file_columns),
+        importances=assessing.importances(trial, unseen, first),
     )
+    if len(split.val):
+        score = trial.score(estimator, prepared.X_val, prepared.y_val)
+        winner = replace(
+            winner,
+            test_score=score,
+            interval=assessing.interval(trial, estimator, prepared, score),
+            baseline=trial.baseline(prepared.y_train, prepared.y_val),
+        )
     if dataset.typed_classes is not None:
-        estimator.classes_ = np.sort(dataset.typed_classes)
+        cleaner = replace(cleaner, class_names=_retype_classes(estimator, dataset))
     steps = [("clean", cleaner), ("prepare", prepared.preprocessor), ("network", estimator)]
     return Pipeline(steps), winner
 
 
-def _fit_in_order(estimator: Any, dataset: Dataset, prepared: Prepared, order: Any) -> None:
-    """With the outputs in this order of the classes: as text, 10.5 would come before 2.5."""
-    labels, weights = np.asarray(dataset.classes)[order], estimator.class_weight
-    ranks = {str(label): rank for rank, label in enumerate(labels)}
-    if isinstance(weights, dict):
-        estimator.class_weight = {ranks[str(label)]: weight for label, weight in weights.items()}
-    y = np.argsort(order)[np.searchsorted(np.asarray(dataset.classes), prepared.y_train)]
-    estimator.fit(prepared.X_train, y, classes=np.arange(len(labels)))
-    estimator.classes_ = labels
-    if isinstance(weights, dict):
-        typed = np.sort(np.asarray(dataset.typed_classes)).tolist()
-        estimator.class_weight = {typed[rank]: w for rank, w in estimator.class_weight.items()}
+def _sound_fit(trial: Trial, prepared: Prepared, result: Result) -> Any:
+    """An unlucky start shows in the training loss, so it is tried again with other weights."""
+    # With more rows to fit, the repeats' training loss rises towards their validation loss.
+    train, val = (median(result.final[f"{side}_loss"]) for side in ("train", "val"))
+    expected, fits, error = UNLUCKY * max(train, (train + val) / 2), {}, None
+    for attempt in range(ATTEMPTS):
+        estimator = trial.estimator(random_state=(prepared.split.seed + attempt) % 2**32)
+        try:
+            fit(estimator, trial.dataset, prepared, validate=False)
+        except DivergenceError as diverged:
+            error = diverged
+            continue
+        fits[loss := _training_loss(estimator, prepared)] = estimator
+        if loss <= expected:
+            break
+    if error and not fits:
+        raise error
+    return fits[min(fits)]
 
 
-def _mistakes(classes: Any, actual: Any, predicted: Any) -> dict[str, Any]:
-    if classes is not None:
+def _training_loss(estimator: Any, prepared: Prepared) -> float:
+    """As in the curves: after the last step and without dropout. A step of no size measures it."""
+    rows = prepared.X_train, prepared.y_train
+    probe = copy(estimator).set_params(optimizer="sgd", momentum=0.0, learning_rate=1e-30)
+    probe.set_params(dropout=0.0, batch_size=None, epochs=1, warm_start=True)
+    return float(probe.fit(*rows).loss_)
+
+
+def _retype_classes(estimator: Any, dataset: Dataset) -> list[str]:
+    """Give the labels the type that they came in. Returns their names in `classes_`'s order."""
+    typed, labels = np.asarray(dataset.typed_classes), map(str, estimator.classes_)
+    if isinstance(estimator.class_weight, dict):
+        values = dict(zip(labels, typed.tolist(), strict=True))
+        estimator.class_weight = {values[str(k)]: it for k, it in estimator.class_weight.items()}
+    order = np.argsort(typed)  # as text, 10.5 comes before 2.5
+    estimator.classes_, last = typed[order], estimator.network_.layers[-1]
+    for part in (last.weights, last.biases):  # two classes share one unit
+        part[...] = part[..., order] if part.shape[-1] > 1 else part * (order[1] - order[0])
+    return [dataset.cleaner.class_names[at] for at in order]
+
+
+def _mistakes(dataset: Dataset, actual: Any, predicted: Any) -> dict[str, Any]:
+    if (classes := dataset.classes) is not None:
         counts = confusion_matrix(actual, predicted, labels=classes)
-        return {"classes": classes.tolist(), "counts": counts.tolist()}
+        return {
+            "classes": list(dataset.cleaner.class_names) or classes.tolist(),
+            "counts": counts.tolist(),
+        }
     kept = slice(None, None, 1 + actual.size // RESIDUALS_KEPT)
     return {
         "actual": np.ravel(actual)[kept].tolist(),

@@ -1,10 +1,12 @@
 """Train one repeat of a trial, and sum a trial's repeats up into its `Result`."""
 
+import math
 import platform
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
+from statistics import fmean, harmonic_mean
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,8 @@ import numpy as np
 import nnexp
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared
-from nnexp.data.splitting import rows_for_test
+from nnexp.data.settings import CLASSIFICATION
+from nnexp.data.splitting import HELD_OUT_SHARE, rows_for_test
 from nnexp.engine.compilation import Floats
 from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import output_layer
@@ -25,12 +28,14 @@ from nnexp.study.trial import Trial
 MOST_POINTS = 300  # on a stored curve; MLflow's charts ask for no more than 320
 EARLY_POINTS = 30
 WORST = 1e30
+ROWS_TO_COMPARE = 4000
 
 
 @dataclass(slots=True)
 class Repeat:
     curves: Floats  # (epochs, CURVE_NAMES)
     estimator: BaseNetwork | None = None  # None where training diverged
+    final: list[float] = field(default_factory=list)  # `CURVE_NAMES`, with scores in the metric
     measures: dict[str, Any] = field(default_factory=dict)
 
 
@@ -65,7 +70,12 @@ def train_repeat(
         measures["errors"] = prepared.split.val, diagnostics.validation_errors(estimator, prepared)
     if is_first:
         measures["boundary"] = diagnostics.decision_boundary(estimator, dataset, prepared)
-    return Repeat(_bounded(estimator.history_), estimator, measures)
+    curves = _bounded(estimator.history_)
+    final = curves[curves[:, 1].argmin() if trial.network.patience else -1].tolist()
+    if trial.metric_name != trial.score_name:
+        sides = (prepared.X_train, prepared.y_train), (prepared.X_val, prepared.y_val)
+        final[2:] = [trial.score(estimator, X, y) for X, y in sides]
+    return Repeat(curves, estimator, final, measures)
 
 
 def _bounded(history: Any) -> Floats:
@@ -74,26 +84,42 @@ def _bounded(history: Any) -> Floats:
     return np.where(abs(curves) < WORST, curves, [WORST, WORST, -WORST, -WORST])
 
 
-def data_facts(trial: Trial, first: Prepared, references: list[dict[str, float]]) -> DataFacts:
-    dataset = trial.dataset
-    n_classes = 0 if dataset.classes is None else len(dataset.classes)
-    n_directions = n_classes - 1 if n_classes else dataset.y[0].size
+def repeats_to_compare(trial: Trial) -> int:
+    """For references and remedies. Many validation rows need few repeats."""
+    n_val = trial.dataset.n_given_val or HELD_OUT_SHARE * len(trial.dataset.y)
+    return min(trial.data.repeats, 5, math.ceil(ROWS_TO_COMPARE / n_val))
+
+
+def data_facts(trial: Trial, splits: list[Prepared], scores: list[dict[str, float]]) -> DataFacts:
+    """`scores` are the references' on the first of the `splits`."""
+    dataset, metric, first = trial.dataset, trial.metric, splits[0]
+    sizes, n_val = dataset.class_sizes, len(first.y_val)
+    is_by_class = sizes.size and trial.metric_name != "accuracy"
     return DataFacts(
         name=dataset.name,
         digest=dataset.digest,
         setting=trial.setting,
         score_name=trial.score_name,
+        metric=trial.metric_name,
+        metric_label=metric.label,
+        sign=metric.sign,
+        is_share=metric.task == CLASSIFICATION and metric.sign > 0,
+        needs_weights=bool(metric.wants_balance and sizes.max() > 1.5 * sizes.min()),
+        n_effective=n_val
+        * float(harmonic_mean(sizes.tolist()) / sizes.mean() if is_by_class else 1),
+        n_compared=len(scores),
         n_rows=len(dataset.y),
         n_train=len(first.y_train),
-        n_val=len(first.y_val),
+        n_val=n_val,
         n_test=len(rows_for_test(dataset, trial.data.seed)),
         n_inputs=first.X_train.shape[1],
-        n_classes=n_classes,
-        linear_width=min(n_directions, first.X_train.shape[1]),
-        chance=float(np.unique(first.y_val, return_counts=True)[1].max() / len(first.y_val))
-        if n_classes
-        else 0.0,
-        references={name: [scores[name] for scores in references] for name in references[0]},
+        n_classes=len(sizes),
+        chance=fmean(trial.baseline(split.y_train, split.y_val) for split in splits),
+        references={
+            name: [each[name] for each in scores]
+            for name in scores[0]
+            if all(name in each for each in scores)
+        },
     )
 
 
@@ -106,10 +132,7 @@ def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Res
     mean = curves.mean(axis=0)
     deviation = curves.std(axis=0, ddof=min(1, len(repeats) - 1))
     kept = _thinned(mean)
-    final = [
-        repeat.curves[repeat.curves[:, 1].argmin() if trial.network.patience else -1]
-        for repeat in (() if diverged_at else repeats)
-    ]
+    final = [] if diverged_at else [repeat.final for repeat in repeats]
     n_outputs = (
         output_layer(data.n_classes, trial.network.loss)[0]
         if data.n_classes

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from nnexp.study.trial import Trial
 
 Label = Literal["underfit", "good", "overfit", "diverged", "inconclusive"]
-Cause = Literal["capacity", "epochs", "stalled", "overtrained", "data"]
+Cause = Literal["capacity", "epochs", "stalled", "imbalance", "overtrained", "data"]
 Advice = dict[str, list[Any]]  # the values to try for each key
 
 CURVE_NAMES = ("train_loss", "val_loss", "train_score", "val_score")
-LINEAR = "a linear model"  # among the references
+BOOSTING = "gradient boosting"  # among the references
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +24,37 @@ class DataFacts:
     name: str
     digest: str
     setting: str  # equal for results on the same splits
-    score_name: str  # accuracy or r2
+    score_name: str  # of the curves: accuracy or r2
+    metric: str  # of every other score
+    metric_label: str
+    sign: int  # 1 where a higher score is better, and -1 where a lower one is
+    is_share: bool  # whether the metric runs from 0 to 1
+    needs_weights: bool  # whether the classes are uneven, and the metric counts them alike
+    n_effective: float  # so many validation rows in even classes would give as steady a score
+    n_compared: int  # the repeats that references and remedies are tried on
     n_rows: int
     n_train: int
     n_val: int
     n_test: int
     n_inputs: int  # after encoding
     n_classes: int  # 0 for a regression
-    linear_width: int  # a layer this wide loses nothing that a linear model could use
     chance: float  # the score of always giving the same answer
     references: dict[str, list[float]]  # scikit-learn models' validation scores, by repeat
+
+    @property
+    def perfect(self) -> float:
+        """The highest merit that there is."""
+        return 0 if self.sign < 0 else 1 if self.is_share or self.metric == "r2" else inf
+
+    def shown(self, score: float) -> str:
+        is_plain = 0.01 <= abs(score) < 100 or (self.perfect == 1 and abs(score) < 1)
+        return (
+            f"{score:.3f}"
+            if is_plain
+            else f"{score:,.0f}"
+            if 100 <= score < 1e9
+            else f"{score:.3g}"
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +66,7 @@ class Result:
     data: DataFacts
     widths: list[int]
     n_parameters: int
-    final: dict[str, list[float]]  # each curve's value for the finished network, by repeat
+    final: dict[str, list[float]]  # the finished network's losses and scores, by repeat
     epochs: list[int]  # where `mean` and `deviation` are given
     mean: dict[str, list[float]]
     deviation: dict[str, list[float]]
@@ -58,6 +79,14 @@ class Result:
 
     def spread(self, curve: str) -> float:
         return stdev(self.final[curve]) if len(self.final[curve]) > 1 else 0.0
+
+    def merits(self, side: str) -> list[float]:
+        """The `train` or `val` scores, turned so that higher is better."""
+        return [self.data.sign * score for score in self.final[f"{side}_score"]]
+
+    @property
+    def merit(self) -> float:
+        return -inf if self.diverged_at else self.data.sign * self.average("val_score")
 
     @property
     def val_loss(self) -> float:
@@ -76,7 +105,7 @@ class Result:
                 "train_score": self.average("train_score"),
                 "val_score": self.average("val_score"),
                 "val_score_std": self.spread("val_score"),
-                "gap": self.average("train_score") - self.average("val_score"),
+                "gap": fmean(self.merits("train")) - self.merit,
             }
         if self.epochs:
             summaries |= {
@@ -97,6 +126,7 @@ class Verdict:
     cause: Cause | None
     reason: str  # the figures behind it
     agreeing: int  # how many repeats, each judged alone, point the same way
+    n_compared: int  # of how many
     advice: Advice
     remark: str | None = None
 
@@ -115,6 +145,9 @@ class Winner:
     columns: list[str]  # what the model takes
     file_columns: list[str]  # all that the training data had, in order
     model_uri: str = ""
+    interval: list[float] | None = None  # 95%, around the test score
+    baseline: float | None = None  # the test score of always giving the same answer
+    importances: dict[str, float] = field(default_factory=dict)  # by column, the most first
 
 
 @dataclass(eq=False)
@@ -125,7 +158,7 @@ class Entry:
     result: Result
     curves_csv: str = ""  # every repeat and epoch; a store may take it over
     run_id: str = ""  # once it is in MLflow
-    verdict: Verdict = Verdict("inconclusive", None, "It is not judged yet.", 0, {})
+    verdict: Verdict = Verdict("inconclusive", None, "It is not judged yet.", 0, 0, {})
     winner: Winner | None = None
     pipeline: Any = None  # a winner's, fitted
 
@@ -161,12 +194,7 @@ class Sweep:
 
     def ranked(self) -> list[Entry]:
         """Winners first, then by validation score."""
-
-        def rank(entry: Entry) -> tuple[bool, float]:
-            result = entry.result
-            return not entry.winner, inf if result.diverged_at else -result.average("val_score")
-
-        return sorted(self.entries, key=rank)
+        return sorted(self.entries, key=lambda entry: (not entry.winner, -entry.result.merit))
 
     def by_setting(self) -> list[list[Entry]]:
         """The entries that share their splits."""

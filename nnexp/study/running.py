@@ -1,7 +1,7 @@
 """Run trials on one pool of threads. The engine releases the GIL, so they need no processes."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split
 from nnexp.estimators.fitting import HALT
 from nnexp.study.references import reference_scores
-from nnexp.study.repeats import Repeat, data_facts, summarise, train_repeat
+from nnexp.study.repeats import Repeat, data_facts, repeats_to_compare, summarise, train_repeat
 from nnexp.study.results import DataFacts, Result
 from nnexp.study.trial import Trial
 
@@ -67,7 +67,11 @@ class Runner:
     its own seed and one BLAS thread, so the numbers do not depend on the number of threads.
     """
 
-    def __init__(self, trials: Sequence[Trial], pool: Pool) -> None:
+    def __init__(
+        self, trials: Sequence[Trial], pool: Pool, known: Iterable[DataFacts] = ()
+    ) -> None:
+        """`known` spares the references of data settings that were trained on before."""
+        self._known = {facts.setting: facts for facts in known}
         self.n_fits = sum(trial.data.repeats for trial in trials)
         self.n_fits_done = 0
         self._pool, self._most_ahead = pool, max(TRIALS_AHEAD, 2 * pool.n_threads)
@@ -98,9 +102,8 @@ class Runner:
         for trial in trials:
             dataset = trial.dataset
             if previous is None or previous.setting != trial.setting:
-                facts: dict[str, Future[DataFacts]] = {}  # by class_weight
                 splits = [
-                    self._pool.submit(_prepare, trial, dataset, repeat)
+                    self._pool.submit(prepare_repeat, trial, dataset, repeat)
                     for repeat in range(trial.data.repeats)
                 ]
             goes_on = previous is not None and _family(previous) == _family(trial)
@@ -110,12 +113,23 @@ class Runner:
                 )
                 for at, split in enumerate(splits)
             ]
-            if (weights := str(trial.network.class_weight)) not in facts:
-                scores = [self._pool.submit(_references, trial, split) for split in splits]
-                facts[weights] = self._pool.submit(_facts, trial, splits, scores)
+            if previous is None or previous.setting != trial.setting:
+                facts = self._facts(trial, splits[: repeats_to_compare(trial)])
             previous = trial
-            finish = partial(_outcome, trial, facts[weights], fits)
-            yield _when_all_done([*fits, facts[weights]], finish)
+            yield _when_all_done([*fits, facts], partial(_outcome, trial, facts, fits))
+
+    def _facts(self, trial: Trial, splits: list[Future[Prepared]]) -> Future[DataFacts]:
+        if trial.setting in self._known:
+            return self._pool.submit(self._known.__getitem__, trial.setting)
+        scores = [
+            self._pool.submit(lambda split: reference_scores(trial, split.result()), split)
+            for split in splits
+        ]
+        return self._pool.submit(
+            lambda: data_facts(
+                trial, [it.result() for it in splits], [it.result() for it in scores]
+            )
+        )
 
     def _train(
         self,
@@ -150,21 +164,9 @@ def _when_all_done(futures: list[Future[Any]], finish: Callable[[], Outcome]) ->
     return combined
 
 
-def _prepare(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
+def prepare_repeat(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
     with _PREPARING:
         return prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data.scale)
-
-
-def _references(trial: Trial, split: Future[Prepared]) -> dict[str, float]:
-    return reference_scores(
-        split.result(), trial.dataset.classes is not None, trial.network.class_weight
-    )
-
-
-def _facts(
-    trial: Trial, splits: list[Future[Prepared]], references: list[Future[dict[str, float]]]
-) -> DataFacts:
-    return data_facts(trial, splits[0].result(), [scores.result() for scores in references])
 
 
 def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]]) -> Outcome:

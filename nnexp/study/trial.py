@@ -1,10 +1,12 @@
 """One configuration: a network, and the data that it is tried on."""
 
+import math
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from nnexp.checks import InputError, check_choice, require
 from nnexp.config import Config, as_list, as_shown, overrides_of
@@ -19,7 +21,7 @@ from nnexp.estimators.fitting import check_memory
 from nnexp.estimators.regressor import NeuralNetworkRegressor
 from nnexp.estimators.settings import NetworkSettings, find_activation, hidden_widths
 from nnexp.secrets import redact
-from nnexp.study import fingerprints
+from nnexp.study import fingerprints, metrics
 
 MEASURES = ("gradients", "bias_variance")
 MOST_EPOCHS = 10_000_000  # over a trial's repeats, each of which keeps a row of curves for each
@@ -55,7 +57,7 @@ class Trial:
         self.config, self.swept = (fingerprints.with_names(part) for part in (config, swept))
         if isinstance(tracking := config["tracking"], dict) and tracking.get("uri"):
             self.config["tracking"] = tracking | {"uri": redact(str(tracking["uri"]))}
-        self._loader = loader
+        self._given, self._loader = config, loader
 
     @cached_property
     def name(self) -> str:
@@ -68,9 +70,35 @@ class Trial:
     def dataset(self) -> Dataset:
         return self._loader(self.data)
 
+    @cached_property
+    def metric_name(self) -> str:
+        name = str(self.config["metric"])
+        return metrics.automatic(self.dataset) if name == "auto" else name
+
+    @cached_property
+    def metric(self) -> metrics.Metric:
+        return metrics.find_metric(self.metric_name, self._given["metric"], self.dataset)
+
     @property
     def score_name(self) -> str:
-        return "r2" if self.dataset.classes is None else "accuracy"
+        """Of the curves."""
+        return metrics.CURVE_METRICS[self.dataset.task]
+
+    def score(self, estimator: Any, X: Any, y: Any) -> float:
+        score = self.metric.sign * float(self.metric.scorer_for(self.dataset)(estimator, X, y))
+        if not math.isfinite(score):
+            raise InputError(f"metric {self.metric_name} is not defined on these {len(y):,} rows.")
+        return score
+
+    def baseline(self, y_train: Any, y: Any) -> float:
+        """The score of always giving the same answer: the commonest class, or the mean."""
+        dummy = DummyRegressor() if self.dataset.classes is None else DummyClassifier()
+        n_columns = self.dataset.X.shape[1]
+        X_train, X = (np.broadcast_to(0.0, (len(part), n_columns)) for part in (y_train, y))
+        return self.score(dummy.fit(X_train, y_train), X, y)
+
+    def changed(self, changes: Config) -> "Trial":
+        return Trial(self._given | changes, {}, self._loader)
 
     def estimator(self, **changes: Any) -> BaseNetwork:
         settings = self.network.by_key() | changes
@@ -107,9 +135,10 @@ class Trial:
 
     @cached_property
     def setting(self) -> str:
-        """Equal for the trials that share their splits."""
+        """Equal for the trials that share their splits and their metric."""
         data_keys = [self.config[key] for key in ("dataset", *DATA_KEYS)]
-        return fingerprints.digest(self.dataset.digest, data_keys)
+        scorer = metrics.own_scorer(self._given["metric"])
+        return fingerprints.digest(self.dataset.digest, data_keys, self.metric_name, scorer)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -127,5 +156,9 @@ def checked(trials: list[Trial]) -> list[Trial]:
     for trial in trials:
         trial.check()
     for trial in {trial.setting: trial for trial in trials}.values():
-        draw_split(trial.dataset, trial.data, 0)
+        split, y = draw_split(trial.dataset, trial.data, 0), trial.dataset.y
+        try:
+            trial.baseline(split.train_labels, y[split.val])
+        except TypeError as error:
+            raise InputError(f"metric must be a scorer, as from make_scorer: {error}") from error
     return list({trial.fingerprint: trial for trial in trials}.values())

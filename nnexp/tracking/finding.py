@@ -79,4 +79,7 @@ def _listed(runs: list[StoredRun]) -> Listed:
 
 
 def _best_first(winners: list[StoredRun]) -> list[StoredRun]:
-    return sorted(winners, key=lambda run: -run.metrics["summary/val_score"])
+    return sorted(
+        winners,
+        key=lambda run: -float(run.tags.get("nnexp.merit", run.metrics["summary/val_score"])),
+    )

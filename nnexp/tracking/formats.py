@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import yaml
 
 from nnexp.config import RUN_KEYS, as_typed, flatten, with_defaults
 from nnexp.data.sources import Loader
+from nnexp.study.metrics import METRICS
 from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Verdict, Winner
 from nnexp.study.trial import Trial
 from nnexp.tracking.location import StoreError
@@ -41,7 +42,8 @@ def finished_run(sweep: Sweep, entry: Entry) -> NewRun:
     return NewRun(
         "FINISHED",
         _tags(sweep, entry.trial) | tags | {"data.digest": data.digest},
-        _parameters(result.config) | {"dataset": data.name, "n_rows": str(data.n_rows)},
+        _parameters(result.config)
+        | {"dataset": data.name, "n_rows": str(data.n_rows), "metric": data.metric},
         metrics,
         {
             "curves.csv": entry.curves_csv,
@@ -66,6 +68,7 @@ def verdict_tags(sweep: Sweep, entry: Entry) -> dict[str, str]:
     return {
         "answer": answer.replace(", nan", ""),
         "verdict": verdict.label,
+        "nnexp.merit": str(entry.result.merit),
         "nnexp.verdict": json.dumps(asdict(verdict)),
         "mlflow.note.content": f"**{verdict}**\n\n{body}",
         **({"cause": verdict.cause} if verdict.cause else {}),
@@ -78,7 +81,7 @@ def entry_of(run: StoredRun, read_file: Callable[[str], str]) -> Entry:
         raise StoreError("This sweep was stored by a newer nnexp. Upgrade nnexp to read it.")
     stored = json.loads(read_file("result.json"))
     if run.tags["nnexp.format"] == "1":
-        del stored["overrides"]
+        stored = _result_from_format_1(stored)
     result = Result.from_dict(stored | {"config": with_defaults(stored["config"])})
     trial = Trial(result.config, json.loads(run.tags["nnexp.swept"]), Loader())
     trial.name = run.tags["mlflow.runName"]
@@ -88,6 +91,25 @@ def entry_of(run: StoredRun, read_file: Callable[[str], str]) -> Entry:
     if run.is_winner:
         entry.winner = Winner(**json.loads(read_file("winner.json")))
     return entry
+
+
+def verdict_from_format_1(run: StoredRun, judged: Verdict) -> Verdict:
+    """It was kept as tags and a description. `judged` supplies the repeats and the advice."""
+    _, *lines = run.tags.get("mlflow.note.content", "").split("\n    ")
+    if len(lines) < 2 or "verdict" not in run.tags:  # unjudged, or edited in the UI
+        return judged
+    stored: dict[str, Any] = {"label": run.tags["verdict"], "cause": run.tags.get("cause")}
+    return replace(judged, **stored, reason=lines[0], remark=lines[1] if len(lines) > 2 else None)
+
+
+def _result_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    data = stored["data"]
+    del stored["overrides"], data["linear_width"]
+    stored["config"]["metric"] = name = data["score_name"]
+    data |= {"metric": name, "metric_label": METRICS[name].label, "sign": 1}
+    data |= {"is_share": name == "accuracy", "needs_weights": False}
+    data |= {"n_effective": data["n_val"], "n_compared": stored["config"]["repeats"]}
+    return stored
 
 
 def _tags(sweep: Sweep, trial: Trial) -> dict[str, str]:

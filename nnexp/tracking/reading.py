@@ -31,6 +31,10 @@ def read_sweep(client: "Client", sweep_id: str, *, with_curves: bool = False) ->
             sweep.failures.append((run.tags["mlflow.runName"], run.tags["error"]))
     if not all("nnexp.verdict" in run.tags for run in runs if run.status == "FINISHED"):
         judge(sweep)
+        by_id = {run.id: run for run in runs if run.tags["nnexp.format"] == "1"}
+        for entry in sweep.entries:
+            if entry.run_id in by_id:
+                entry.verdict = formats.verdict_from_format_1(by_id[entry.run_id], entry.verdict)
     return sweep
 
 

@@ -1,19 +1,34 @@
 """What to try after a verdict, as a command or as a call."""
 
 import re
+from itertools import product
 from typing import Any
 
 from nnexp import shell
-from nnexp.config import IN_MEMORY, as_shown, in_quotes, overrides_of
+from nnexp.checks import is_number
+from nnexp.config import (
+    IN_MEMORY,
+    Config,
+    as_shown,
+    default_values,
+    flatten,
+    in_quotes,
+    overrides_of,
+)
+from nnexp.data.settings import BuiltIn
+from nnexp.estimators.settings import hidden_widths
 from nnexp.secrets import redact
 from nnexp.study.fingerprints import with_names
-from nnexp.study.results import Advice, Entry, Result, Sweep
+from nnexp.study.results import Advice, Entry, Sweep
 
 
 def next_step(entry: Entry, sweep: Sweep) -> str:
     """The entry's own settings with its verdict's advice, in the language that ran the sweep."""
     settings = {key: [value] for key, value in overrides_of(entry.result.config).items()}
-    return (as_call if sweep.is_python else as_command)(settings | entry.verdict.advice)
+    usual = flatten(default_values(entry.result.config["dataset"]["name"]))
+    changed = settings | entry.verdict.advice
+    choices = {key: it for key, it in changed.items() if it != [usual.get(key)] or key == "dataset"}
+    return (as_call if sweep.is_python else as_command)(choices)
 
 
 def as_command(choices: Advice) -> str:
@@ -47,41 +62,61 @@ def _as_argument(key: str, values: list[Any]) -> str:
     return spelled(values[0]) if len(values) == 1 else f"[{', '.join(map(spelled, values))}]"
 
 
-def advise(result: Result, finding: str) -> Advice:
-    config, depth = result.config, len(result.widths)
-    rate, activation = config["learning_rate"], config["activation"]
-    width = max(result.widths, default=config["width"])
-    match finding:
-        case "capacity" if config["l2"] >= 0.003 or config["dropout"] >= 0.3:
-            return {key: [0, config[key] / 10] for key in ("l2", "dropout") if config[key]}
-        case "capacity" if not depth:
-            return {"hidden": [1, 2], "width": [max(width, 8)]}
-        case "capacity" if activation == "identity":
-            return {"activation": ["relu", "tanh"]}
-        case "capacity":
-            return {"hidden": [depth, depth + 1], "width": [max(width * 2, 8), max(width * 4, 32)]}
-        case "epochs":
-            return {"epochs": [config["epochs"] * 5, config["epochs"] * 25]}
-        case "stalled" | "diverged" if config["scale"] == "none":
-            return {"scale": ["standard"], "learning_rate": [rate / 10, rate]}
-        case "stalled":
-            activations = list(dict.fromkeys([activation, "relu"]))
-            return {
-                "activation": activations,
-                "optimizer": ["adam"],
-                "learning_rate": [0.001, 0.01],
-            }
-        case "diverged":
-            return {"learning_rate": [rate / 100, rate / 10]}
-        case "overtrained":
-            return {"patience": [10], "l2": [0, 0.01]}
-        case "data" if config["train_size"] is not None:
-            return {"train_size": [config["train_size"], None]}
-        case "data":
-            return {"l2": [0.001, 0.01, 0.1]}
-        case "inconclusive":
-            return {"repeats": [min(config["repeats"] * 4, 1000)]}
-        case _ if not depth:  # good: does a hidden layer add anything?
-            return {"hidden": [0, 1]}
-        case _:  # good: would a smaller network do?
-            return {"hidden": list(range(depth + 1)), "width": sorted({max(width // 4, 1), width})}
+class Ran:
+    """The configurations of a sweep, so that advice is never one of them."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self._keys = {_key(entry.result.config, {}) for entry in sweep.entries}
+        self._new_seed = 1 + max((entry.trial.data.seed for entry in sweep.entries), default=0)
+
+    def first_new(self, entry: Entry, options: list[Advice]) -> Advice:
+        """If all have been run: the same on other splits."""
+        for option in options:
+            rows = (dict(zip(option, row, strict=True)) for row in product(*option.values()))
+            if not any(_key(entry.result.config, row) in self._keys for row in rows):
+                return option
+        return {"seed": [self._new_seed % 2**32]}
+
+
+def _key(config: Config, changes: Config) -> str:
+    settings = flatten(config) | changes
+    widths = hidden_widths(settings.pop("hidden"), settings.pop("width"))
+    return repr([widths, *(float(it) if is_number(it) else it for it in settings.values())])
+
+
+# What to try where no remedy was measured to help, in order of preference.
+
+
+def steadier(entry: Entry) -> list[Advice]:
+    rate = entry.trial.network.learning_rate
+    scaled: list[Advice] = [{"scale": ["standard"]}] if entry.trial.data.scale == "none" else []
+    return [*scaled, *({"learning_rate": [rate / cut / 10, rate / cut]} for cut in (10, 1000))]
+
+
+def longer(entry: Entry) -> list[Advice]:
+    return [{"epochs": [entry.trial.network.epochs * times]} for times in (8, 20)]
+
+
+def sooner(entry: Entry) -> list[Advice]:
+    return [{"patience": [10]}]
+
+
+def more_rows(entry: Entry) -> list[Advice]:
+    data = entry.trial.data
+    options: list[Advice] = [{"train_size": [None]}] if data.train_size else []
+    if isinstance(data.source, BuiltIn) and data.source.n_samples:
+        options.append({"dataset.n_samples": [min(4 * data.source.n_samples, 10**7)]})
+    return options + when_good(entry)
+
+
+def more_repeats(entry: Entry) -> list[Advice]:
+    return [{"repeats": [min(entry.trial.data.repeats * 4, 1000)]}]
+
+
+def when_good(entry: Entry) -> list[Advice]:
+    """Would a smaller network do?"""
+    widths = entry.trial.network.widths
+    if not widths:
+        return []
+    narrower = {"hidden": [len(widths)], "width": [max(max(widths) // 4, 1)]}
+    return [narrower, {"hidden": [len(widths) - 1], "width": [max(widths)]}]

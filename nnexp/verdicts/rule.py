@@ -1,118 +1,232 @@
-"""Whether a network underfits or overfits, and the figures that say so."""
+"""Whether a network underfits or overfits, from its scores and from what remedies gain."""
 
+import math
+from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
 
-from nnexp.study.results import Result, Sweep, Verdict
-from nnexp.verdicts.advice import advise
-from nnexp.verdicts.evidence import SURE, Difference, sampling_error
-from nnexp.verdicts.underfitting import REASONS, why_underfit
+from nnexp.study.results import Advice, Cause, Entry, Label, Result, Sweep, Verdict
+from nnexp.verdicts import advice
+from nnexp.verdicts.evidence import Difference, sampling_error, unit
+from nnexp.verdicts.remedies import SMALL_GAIN, Remedy, is_climbing, is_unstable, neighbours
 
-# Differences in accuracy that are too small to matter, however sure they are.
-SMALL_SHORTFALL = 0.03
-SMALL_GAP = 0.05
-SMALL_DECLINE = 0.015
+Tried = dict[Entry, list[Remedy]]
 
-
-def judge(sweep: Sweep) -> None:
-    groups: dict[str, list[Any]] = {}
-    for entry in sweep.entries:
-        key = f"{entry.result.data.setting} {entry.trial.network.class_weight}"
-        groups.setdefault(key, []).append(entry)
-    for entries in groups.values():
-        trained = {entry.name: entry.result for entry in entries if not entry.result.diverged_at}
-        rivals = entries[0].result.data.references | {
-            name: result.final["val_score"] for name, result in trained.items()
-        }
-        rival = max(rivals, key=lambda name: fmean(rivals[name]))
-        level = fmean(rivals[rival]) - SMALL_SHORTFALL * _scale(entries[0].result)
-        successes = [result for result in trained.values() if result.average("val_score") >= level]
-        for entry in entries:
-            entry.verdict = _judge(entry.result, rival, rivals[rival], successes)
+# In the metric's unit: for accuracy and R², as they stand.
+SMALL_GAP = 0.05  # between the training and the validation score; for a regression, 1.6 times that
+LARGE_GAP = 0.2  # it is overfitting however few the rows are
+SURE_GAP, SURE_GAIN = 2.5, 1.5  # standard errors
+NEARLY = 0.75  # of the largest gain
+# Of the remedies that gain nearly the most, the first here is the cause.
+CAUSES: tuple[Cause, ...] = ("imbalance", "epochs", "stalled", "capacity", "overtrained", "data")
 
 
-def _judge(result: Result, rival: str, reachable: list[float], successes: list[Result]) -> Verdict:
-    """`reachable` are the validation scores of `rival`, the best of anything on these splits."""
+def judge(sweep: Sweep, tried: Tried | None = None) -> None:
+    """Without `tried`, the only remedies are the sweep's own configurations."""
+    tried, ran = tried or {}, advice.Ran(sweep)
+    for entries in sweep.by_setting():
+        trained = [entry for entry in entries if not entry.result.diverged_at]
+        free = neighbours(trained)
+        # The best first, since advice to become a neighbour goes on with that one's advice.
+        rival = reachable(trained, tried) if trained else ("", 0.0)
+        for entry in sorted(trained, key=lambda entry: -entry.result.merit):
+            remedies = [it for it in free[entry] + tried.get(entry, []) if it.merits]
+            entry.verdict = _Case(entry, remedies, entry in tried, *rival, ran).verdict()
+        for entry in set(entries) - set(trained):
+            epochs, n_repeats = entry.result.diverged_at, entry.trial.data.repeats
+            reason = f"The loss blew up at epoch {min(epochs):,}."
+            next_try = ran.first_new(entry, advice.steadier(entry))
+            entry.verdict = Verdict("diverged", None, reason, len(epochs), n_repeats, next_try)
 
-    def verdict(label: Any, cause: Any, reason: str, agreeing: int) -> Verdict:
-        remark = _overconfidence(result) if label == "good" else None
-        return Verdict(label, cause, reason, agreeing, advise(result, cause or label), remark)
 
-    if result.diverged_at:
-        reason = f"The loss blew up at epoch {min(result.diverged_at):,}."
-        return verdict("diverged", None, reason, len(result.diverged_at))
+def reachable(entries: list[Entry], tried: Tried) -> tuple[str, float]:
+    """What does best on these splits, and its merit."""
+    data = entries[0].result.data
+    rivals = [(name, data.sign * fmean(scores)) for name, scores in data.references.items()]
+    rivals += [(entry.name, entry.result.merit) for entry in entries]
+    rivals += [
+        (f"{entry.name} with {remedy.words}", _reach(entry, remedy))
+        for entry in entries
+        for remedy in tried.get(entry, [])
+        if remedy.merits
+    ]
+    return max(rivals, key=lambda rival: rival[1])
 
-    data, train, val = result.data, result.final["train_score"], result.final["val_score"]
-    best, noise, scale = fmean(reachable), sampling_error(val, data), _scale(result)
-    expected = [_on_training_labels(score, result) for score in val]
-    gap = Difference.between(train, expected, noise, SMALL_GAP * scale)
-    # Both sides of a shortfall are measured on the same rows, which cancels part of the noise.
-    shortfall = Difference.between(reachable, val, noise / 2, SMALL_SHORTFALL * scale)
-    training_shortfall = _on_training_labels(best, result) - fmean(train)
-    fits_poorly = training_shortfall > shortfall.small / 2
-    is_short = fits_poorly and shortfall.matters
 
-    score = "accuracy" if data.n_classes else "R²"
-    wrong_share = result.config["label_noise"]
-    against = f" against labels that are {wrong_share:.0%} wrong," if wrong_share else ""
-    figures = f"Training {score} is {fmean(train):.3f}{against} and validation {fmean(val):.3f}"
-    reach = f"{rival} reaches {best:.3f}"
-    if is_short and (shortfall.is_sure or training_shortfall > shortfall.small + SURE * noise):
-        cause = why_underfit(result, best, successes)
-        reason = f"{figures}, where {reach}: {REASONS[cause]}."
-        return verdict("underfit", cause, reason, len(shortfall.showing))
-    has_declined = _has_declined(result, max(SMALL_DECLINE * scale, noise))
-    has_gap = gap.matters and (2 * len(gap.showing) > len(val) or gap.mean > 1.5 * gap.small)
-    if wrong_share and fmean(train) - fmean(val) < gap.small:
-        # A few of the wrong labels are always learnt. It counts once validation shows the harm.
-        has_gap = has_gap and (has_declined or shortfall.mean > 2 * shortfall.small)
-    if has_gap and gap.is_sure and not is_short:
-        if has_declined:
-            peak = max(curve := result.mean["val_score"])
+def is_settled(entry: Entry, free: list[Remedy], level: float) -> bool:
+    """Whether experiments would add nothing: there is no room to gain, or a neighbour takes it."""
+    room = (level - entry.result.merit) / unit(entry.result.data)
+    if is_unstable(entry):
+        return False
+    if room <= SMALL_GAIN:
+        return _gap(entry.result).mean <= SMALL_GAP
+    return any(_helps(gain := _gain(entry, it)) and gain.mean >= NEARLY * room for it in free)
+
+
+def doubt_winner(entry: Entry) -> None:
+    """The test rows change no choice, but a winner that fails on them is not called good."""
+    winner, data = entry.winner, entry.result.data
+    if not winner or winner.test_score is None or winner.baseline is None:
+        return
+    floor = _floor(data.metric, data.sign * winner.baseline)
+    if entry.verdict.label == "good" and data.sign * winner.test_score <= floor:
+        reason = f"{entry.verdict.reason} But on the test rows it does not beat the baseline."
+        entry.verdict = replace(entry.verdict, label="inconclusive", reason=reason)
+
+
+@dataclass
+class _Case:
+    """One network's evidence."""
+
+    entry: Entry
+    remedies: list[Remedy]
+    was_tried: bool
+    rival: str
+    level: float
+    ran: advice.Ran
+
+    def verdict(self) -> Verdict:
+        entry, result = self.entry, self.entry.result
+        gains = [(remedy, _gain(entry, remedy)) for remedy in self.remedies]
+        gains.sort(key=lambda pair: -pair[1].mean)
+        gap, noise = _gap(result), sampling_error(result) / unit(result.data)
+        is_sure = gap.mean > min(SURE_GAP * math.hypot(noise, gap.error), LARGE_GAP)
+        overfits = is_sure and gap.mean > SMALL_GAP and gap.is_mostly_above(SMALL_GAP)
+        shortfall = Difference.between([self.level] * len(gap.values), self._merits, result.data)
+
+        if helping := [pair for pair in gains if _helps(pair[1])]:
+            nearly = [pair for pair in helping if pair[1].mean >= NEARLY * helping[0][1].mean]
+            remedy, gain = min(nearly, key=lambda pair: CAUSES.index(pair[0].cause))
+            fits_well = overfits and fmean(result.merits("train")) > _reach(entry, remedy)
+            is_over = remedy.cause in ("overtrained", "data")
+            is_over |= remedy.cause == "epochs" and fits_well
+            return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
+        if is_unstable(entry):
+            reason = f", but its loss is {result.average('val_loss'):.3g}, far above guessing's."
+            return self._made("underfit", "stalled", reason, None, advice.steadier(entry))
+        if overfits and not self._is_harmless(shortfall):
+            return self._overfit(gains, gap)
+        if not self.was_tried and shortfall.mean > SMALL_GAIN + SURE_GAIN * shortfall.error:
+            reason = f", where {self._rival_reaches}. The cause is untested: run it alone for that."
+            return self._made("underfit", None, reason, shortfall, advice.longer(entry))
+        if (skill := self._skill()).mean <= max(SMALL_GAIN, SURE_GAIN * skill.error):
+            reason = f", which does not clearly beat the baseline's {self._baseline}."
+            reason += " Nothing tried helps, so the inputs may say little." * self.was_tried
+            return self._made("inconclusive", None, reason, None, advice.more_repeats(entry))
+
+        # It is good unless the difference that comes nearest to mattering shows after all.
+        doubts = [(gain, SMALL_GAIN, f"gain from {remedy.words}") for remedy, gain in gains[:1]]
+        doubts += [] if self._is_harmless(shortfall) else [(gap, SMALL_GAP, "gap")]
+        doubt, small, what = max(doubts or [(gap, math.inf, "")], key=lambda it: it[0].mean / it[1])
+        n_clear = len(doubt.values) - doubt.count_above(small)
+        if doubt.mean > 1.5 * small or 2 * n_clear <= len(doubt.values):
+            size = self._shown(doubt.mean * unit(result.data))
             reason = (
-                f"{figures}, down from {peak:.3f} at epoch {result.epochs[curve.index(peak)]:,}."
+                f"; with {result.data.n_val:,} validation rows, the {what} of {size} may be chance."
             )
-            return verdict("overfit", "overtrained", reason, len(gap.showing))
-        reason = f"{figures}; with {data.n_train:,} training rows, stopping sooner gains little."
-        return verdict("overfit", "data", reason, len(gap.showing))
-    if is_short or has_gap:
-        unsure, kind = (shortfall, f"shortfall from {rival}") if is_short else (gap, "gap")
-        reason = (
-            f"{figures}; with {data.n_val:,} validation rows the {kind}, "
-            f"{unsure.mean:.3f} ± {unsure.error:.3f}, may be chance."
-        )
-        return verdict("inconclusive", None, reason, len(unsure.showing))
-    reason = f"{figures}, " + (
-        "the best on these splits." if best <= fmean(val) else f"while {reach}."
-    )
-    doubters = (set() if wrong_share else gap.showing) | (
-        shortfall.showing if fits_poorly else set()
-    )
-    return verdict("good", None, reason, len(val) - len(doubters))
+            return self._made("inconclusive", None, reason, doubt, advice.more_repeats(entry))
+        is_best = self.level <= result.merit
+        reason = ", the best on these splits." if is_best else f", while {self._rival_reaches}."
+        reason += " Nothing tried helps, so you can stop here."
+        verdict = self._made("good", None, reason, doubt, advice.when_good(entry))
+        return replace(verdict, agreeing=n_clear, remark=_overconfidence(result))
+
+    def _overfit(self, gains: list[tuple[Remedy, Difference]], gap: Difference) -> Verdict:
+        """No remedy gains much. One that gains a little still tells the cause."""
+        kinds = ("epochs",) if is_climbing(self.entry) else ("overtrained", "data")
+        slight = [it for it in gains if it[0].cause in kinds and it[1].mean > SMALL_GAIN / 3]
+        if slight:
+            nearly = [pair for pair in slight if pair[1].mean >= slight[0][1].mean / 2]
+            remedy = min(nearly, key=lambda pair: CAUSES.index(pair[0].cause))[0]
+            return self._mended("overfit", remedy, gap, SMALL_GAP)
+        if not self.was_tried:
+            reason = ". The cause is untested: run it alone for that."
+            return self._made("overfit", None, reason, gap, advice.sooner(self.entry), SMALL_GAP)
+        n_rows = self.entry.result.data.n_train
+        reason = f"; nothing tried helps, so it needs more than its {n_rows:,} training rows."
+        return self._made("overfit", "data", reason, gap, advice.more_rows(self.entry), SMALL_GAP)
+
+    def _mended(self, label: Label, remedy: Remedy, shown: Difference, level: float) -> Verdict:
+        reach = self._shown(self.entry.result.data.sign * _reach(self.entry, remedy))
+        changes = {key: [value] for key, value in remedy.changes.items()}
+        further = [changes | remedy.neighbour.verdict.advice] if remedy.neighbour else []
+        reason = f"; {remedy.words} reaches {reach}."
+        return self._made(label, remedy.cause, reason, shown, [changes, *further], level)
+
+    def _made(
+        self,
+        label: Label,
+        cause: Cause | None,
+        reason: str,
+        shown: Difference | None,
+        options: list[Advice],
+        level: float = 0,
+    ) -> Verdict:
+        """The repeats that agree are those in which `shown` is above `level`."""
+        result = self.entry.result
+        train, val = (self._shown(result.average(f"{side}_score")) for side in ("train", "val"))
+        wrong = self.entry.trial.data.label_noise
+        against = f" against labels that are {wrong:.0%} wrong," if wrong else ""
+        figures = f"Training {result.data.metric_label} is {train}{against} and validation {val}"
+        n_repeats = len(shown.values if shown else self._merits)
+        agreeing = shown.count_above(level) if shown else n_repeats
+        next_try = self.ran.first_new(self.entry, options)
+        return Verdict(label, cause, figures + reason, agreeing, n_repeats, next_try)
+
+    def _is_harmless(self, shortfall: Difference) -> bool:
+        """A few wrong labels are always learnt. That counts once validation shows the harm."""
+        result = self.entry.result
+        plain_gap = (fmean(result.merits("train")) - result.merit) / unit(result.data)
+        has_noise = bool(self.entry.trial.data.label_noise)
+        return has_noise and plain_gap < SMALL_GAP and shortfall.mean < 2 * SMALL_GAIN
+
+    def _skill(self) -> Difference:
+        data = self.entry.result.data
+        floor = _floor(data.metric, data.sign * data.chance)
+        return Difference.between(self._merits, [floor] * len(self._merits), data)
+
+    @property
+    def _merits(self) -> list[float]:
+        return self.entry.result.merits("val")
+
+    @property
+    def _baseline(self) -> str:
+        data = self.entry.result.data
+        return self._shown(data.sign * _floor(data.metric, data.sign * data.chance))
+
+    @property
+    def _rival_reaches(self) -> str:
+        rival = self.rival.removeprefix(f"{self.entry.name} with ")
+        return f"{rival} reaches {self._shown(self.entry.result.data.sign * self.level)}"
+
+    def _shown(self, score: float) -> str:
+        return self.entry.result.data.shown(score)
 
 
-def _has_declined(result: Result, enough: float) -> bool:
-    """Whether the validation score was better on the way. A soaring loss lowers the bar."""
-    decline = max(result.mean["val_score"]) - result.average("val_score")
-    has_soared = result.average("val_loss") > 1.5 * min(result.mean["val_loss"])
-    return decline > (enough / 2 if has_soared else enough) and not result.config["patience"]
+def _floor(metric: str, baseline: float) -> float:
+    """Under a trend the training rows' mean scores below an R² of 0, which is still no skill."""
+    return max(baseline, 0) if metric == "r2" else baseline
 
 
-def _scale(result: Result) -> float:
-    """What the small differences are multiplied by."""
-    if not result.data.n_classes:
-        return 1.6  # R² has twice the range of accuracy on two classes
-    if result.config["class_weight"] is not None:
-        return 1
-    # Where one class is nearly all of the rows, small differences are all that there is.
-    return min(1, max(5 * (1 - result.data.chance), 0.01))
+def _gain(entry: Entry, remedy: Remedy) -> Difference:
+    return Difference.between(remedy.merits, entry.result.merits("val"), entry.result.data)
 
 
-def _on_training_labels(score: float, result: Result) -> float:
-    """What a model with this true accuracy would score against labels spoilt by `label_noise`."""
-    if not (noise := result.config["label_noise"]):
-        return score
-    return float(score * (1 - noise) + (1 - score) * noise / (result.data.n_classes - 1))
+def _reach(entry: Entry, remedy: Remedy) -> float:
+    """The remedy's mean merit, allowing for repeats that it was not tried on."""
+    return entry.result.merit + _gain(entry, remedy).mean * unit(entry.result.data)
+
+
+def _helps(gain: Difference) -> bool:
+    return gain.mean > max(SMALL_GAIN, SURE_GAIN * gain.error) and gain.is_mostly_above(0)
+
+
+def _gap(result: Result) -> Difference:
+    data, expected = result.data, result.merits("val")
+    if (wrong := result.config["label_noise"]) and data.is_share:
+        # What a model of this accuracy would score against the spoilt training labels.
+        expected = [it * (1 - wrong) + (1 - it) * wrong / (data.n_classes - 1) for it in expected]
+    gap = Difference.between(result.merits("train"), expected, data)
+    return gap if data.n_classes else Difference([value / 1.6 for value in gap.values])
 
 
 def _overconfidence(result: Result) -> str | None:
@@ -121,5 +235,5 @@ def _overconfidence(result: Result) -> str | None:
         return None
     return (
         f"Validation loss rose from {lowest:.3f} at epoch {result.best_epoch:,} to {last:.3f} "
-        "while accuracy held: it is overconfident, so trust its classes above its probabilities."
+        "while the score held: it is overconfident, so trust its classes above its probabilities."
     )

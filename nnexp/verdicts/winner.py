@@ -1,49 +1,94 @@
-"""Choose one network for a data setting, from validation rows alone."""
+"""Choose one network for a data setting, from validation rows alone, and describe it."""
 
 from statistics import fmean
 
-import numpy as np
+from nnexp.study.results import BOOSTING, Entry, Sweep, Winner
+from nnexp.verdicts.evidence import Difference, unit
 
-from nnexp.study.results import Entry, Result, Sweep
-from nnexp.verdicts.evidence import SURE, corrected_error, sampling_error
+AS_GOOD = 0.008  # in the metric's unit: how far behind the best a smaller network may be
+MOST_NAMED = 6  # classes or columns in a sentence
 
 
 def choose(entries: list[Entry]) -> Entry | None:
-    """The smallest network whose validation score is within one standard error of the best."""
+    """The smallest network that is shown to be about as good as the best."""
     trained = [entry for entry in entries if not entry.result.diverged_at]
     if not trained:
         return None
-    best = max(trained, key=lambda entry: entry.result.average("val_score")).result
+    best = max(trained, key=lambda entry: entry.result.merit).result
 
-    scores, data = best.final["val_score"], best.data
-    noise = max(sampling_error(scores, data), corrected_error(scores, data))
-
-    def is_level(result: Result) -> bool:
-        behind = np.subtract(scores, result.final["val_score"]).tolist()
-        error = corrected_error(behind, data) if len(behind) > 1 else noise
-        # An erratic network must not pass for level on the strength of its own spread.
-        return fmean(behind) <= min(error, SURE * noise)
+    def is_as_good(entry: Entry) -> bool:
+        """The error counts against a network, so that an erratic one does not pass."""
+        behind = Difference.between(best.merits("val"), entry.result.merits("val"), best.data)
+        return behind.mean + behind.error <= AS_GOOD
 
     return min(
-        (entry for entry in trained if is_level(entry.result)),
-        key=lambda e: (
-            e.result.n_parameters,
-            -e.result.average("val_score"),
-            e.result.average("val_loss"),
-        ),
+        filter(is_as_good, trained),
+        key=lambda e: (e.result.n_parameters, -e.result.merit, e.result.average("val_loss")),
     )
 
 
 def about_winner(entry: Entry, sweep: Sweep) -> str:
-    result, winner = entry.result, entry.winner
+    result, data, winner = entry.result, entry.result.data, entry.winner
     assert winner is not None
-    n_rivals = sum(other.result.data.setting == result.data.setting for other in sweep.entries)
-    why = f", the smallest network that scores as well as the best of {n_rivals:,}"
-    size = f"{result.n_parameters:,} parameters{why if n_rivals > 1 else ''}."
+    rivals = [e.result for e in sweep.entries if e.result.data.setting == data.setting]
+    why = ""
+    if any(rival.merit > result.merit for rival in rivals):
+        why = f", the smallest network that scores as well as the best of {len(rivals):,}"
+    elif len(rivals) > 1:
+        why = f", with the best validation score of {len(rivals):,}"
+    size = f"{result.n_parameters:,} parameters{why}."
     if winner.test_score is None:
         return f"{size} With your own validation rows, there is no test score."
-    score = "accuracy" if result.data.n_classes else "R²"
+    ends = " to ".join(map(data.shown, winner.interval or []))
     return (
-        f"{size} Refitted on {winner.n_fitted:,} rows, its test {score} is "
-        f"{winner.test_score:.3f} on {result.data.n_test:,} rows."
+        f"{size} Refitted on {winner.n_fitted:,} rows, its test {data.metric_label} is "
+        f"{data.shown(winner.test_score)}{f' (95% interval {ends})' if ends else ''} on "
+        f"{data.n_test:,} rows."
     )
+
+
+def in_context(entry: Entry) -> list[str]:
+    """Whether a network is worth it: against other models, class by class, column by column."""
+    winner = entry.winner
+    assert winner is not None
+    return list(
+        filter(None, [_against_others(entry, winner), _recalls(winner), _columns(entry, winner)])
+    )
+
+
+def _against_others(entry: Entry, winner: Winner) -> str:
+    data = entry.result.data
+    answer = "one class" if data.n_classes else "the mean"
+    baseline = data.chance if winner.baseline is None else winner.baseline
+    text = f"The baseline, which always answers {answer}, scores {data.shown(baseline)}."
+    if not data.references:
+        return text
+    name, scores = max(data.references.items(), key=lambda pair: data.sign * fmean(pair[1]))
+    ours = entry.result.final["val_score"][: len(scores)]
+    lead = Difference.between([data.sign * it for it in scores], entry.result.merits("val"), data)
+    text += f" On validation rows the best other model, {name}, scores {data.shown(fmean(scores))}"
+    text += f" against this network's {data.shown(fmean(ours))}"
+    if name != BOOSTING and BOOSTING in data.references:
+        text += f", and {BOOSTING} {data.shown(fmean(data.references[BOOSTING]))}"
+    is_better = lead.mean > max(2 * lead.error, AS_GOOD / 2)
+    return text + (f". Here {name} is better." if is_better else ".")
+
+
+def _recalls(winner: Winner) -> str:
+    classes, counts = winner.held_out.get("classes", []), winner.held_out.get("counts", [])
+    recalls = [(classes[at], row[at] / sum(row)) for at, row in enumerate(counts) if sum(row)]
+    is_many = len(recalls) > 2 * MOST_NAMED
+    named = sorted(recalls, key=lambda pair: pair[1])[:MOST_NAMED] if is_many else recalls
+    start = f"Lowest recalls of {len(recalls):,} classes" if is_many else "Recall by class"
+    return f"{start}: {', '.join(f'{it}: {recall:.2f}' for it, recall in named)}." * bool(named)
+
+
+def _columns(entry: Entry, winner: Winner) -> str:
+    if not winner.importances:
+        return ""
+    data = entry.result.data
+    named = [it for it in winner.importances.items() if it[1] > AS_GOOD * unit(data)][:MOST_NAMED]
+    if not named:
+        return "No column matters much by itself: shuffling any one barely changes the score."
+    costs = ", ".join(f"{name} {data.shown(loss)}" for name, loss in named)
+    return f"Columns that matter, by what shuffling each costs on validation rows: {costs}."

@@ -45,7 +45,8 @@ def test_score_reaches_scikit_learns(here, make):
         (OneHotEncoder(), make_column_selector(dtype_include="str")), remainder=StandardScaler()
     )
     kind = MLPRegressor if y.dtype == float else MLPClassifier
-    mlp = kind([32], batch_size=32, learning_rate_init=0.003, max_iter=40, random_state=0)
+    mlp = kind(batch_size=32, learning_rate_init=0.003, max_iter=40, random_state=0)
+    mlp.hidden_layer_sizes = [32]
     splits = [draw_split(entry.trial.dataset, entry.trial.data, repeat) for repeat in range(2)]
     theirs = [
         make_pipeline(prepare, mlp).fit(X.iloc[s.train], y[s.train]).score(X.iloc[s.val], y[s.val])
