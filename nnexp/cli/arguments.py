@@ -15,7 +15,7 @@ from nnexp.secrets import redact
 
 PATH_KEYS = ("dataset.path", "dataset.val_path")
 LIST_KEYS = ("dataset.drop", "dataset.keep", "dataset.categorical")
-COLUMN_KEYS = ("dataset.target", "dataset.sheet", *LIST_KEYS)
+COLUMN_KEYS = ("dataset.target", "dataset.sheet", "dataset.group", "dataset.order", *LIST_KEYS)
 TEXT_KEYS = (
     "tracking.uri",
     "tracking.experiment",

@@ -26,10 +26,12 @@ class Dataset:
     y: NDArray[Any]
     target: str
     cleaner: TableCleaner  # turns a table of new rows into the columns of `X`
-    copies: Indices | None = None  # rows with the same number stay on one side of a split
+    groups: Indices | None = None  # numbered from 0; a group stays on one side of a split
     n_given_val: int = 0  # this many rows at the end are the user's own validation rows
     notes: tuple[str, ...] = ()  # what was understood of a file, for the user to check
     typed_classes: NDArray[Any] | None = None  # what `classes` stand for, if floats or booleans
+    order: Indices | None = None  # each row's rank in time, from 0; equal times share one
+    time_columns: tuple[str, ...] = ()  # those that give the order
 
     @property
     def is_table(self) -> bool:
@@ -44,11 +46,13 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with any value, label or column that training could see."""
+        """Changes with any value, label or column that training could see, and with what to split by."""
         digest = hashlib.sha256(repr((self.task, self.X.shape, self.n_given_val)).encode())
         X = self.X
         for part in (X.data, X.indices, X.indptr, self.y) if sparse.issparse(X) else (X, self.y):
             digest.update(pd.util.hash_pandas_object(pd.DataFrame(part, copy=False)).to_numpy())
+        for ranks in (self.groups, self.order):
+            digest.update(b"none" if ranks is None else ranks.tobytes())
         return digest.hexdigest()[:16]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
@@ -16,9 +17,11 @@ from sklearn.preprocessing import (
 )
 
 from nnexp.data.dataset import Dataset
+from nnexp.data.ranges import RangeClipper, WildCellImputer
 from nnexp.data.splitting import Split
 
 MOST_CATEGORIES = 100  # in one column; the rarest beyond that share an input
+TREND_MARGIN = 0.5  # in time order, inputs may leave the training range by this share of it
 SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler, "none": lambda: "passthrough"}
 # These leave zeros as they are.
 SPARSE_SCALERS = SCALERS | {
@@ -43,9 +46,13 @@ class Prepared:
 
 
 def prepare(dataset: Dataset, split: Split, scale: str) -> Prepared:
-    scalers = SPARSE_SCALERS if sparse.issparse(dataset.X) else SCALERS
-    preprocessor = _table_preprocessor(dataset, scale) if dataset.is_table else scalers[scale]()
     X = dataset.rows(split.train)
+    if dataset.is_table:
+        preprocessor = _table_preprocessor(dataset, X, scale)
+    elif sparse.issparse(X) or scale == "none":
+        preprocessor = SPARSE_SCALERS[scale]()
+    else:
+        preprocessor = make_pipeline(*_scaling(dataset, scale))
     X = _for_engine(X if preprocessor == "passthrough" else preprocessor.fit_transform(X))
     X_val = transform(preprocessor, dataset.rows(split.val)) if len(split.val) else None
     return Prepared(split, preprocessor, X, X_val, dataset.y[split.val])
@@ -62,16 +69,29 @@ def _for_engine(X: Any) -> Any:
     )
 
 
-def _table_preprocessor(dataset: Dataset, scale: str) -> Any:
+def _scaling(dataset: Dataset, scale: str, *filling: Any, is_time: bool = False) -> list[Any]:
+    """The steps for dense numbers. New rows are all later, so no time is wild."""
+    if scale == "none":
+        return list(filling)
+    steps = [*[WildCellImputer()] * (not is_time), *filling, SCALERS[scale]()]
+    return steps + [RangeClipper(0 if is_time else TREND_MARGIN)] * (dataset.order is not None)
+
+
+def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str) -> Any:
     # Only tables pay for these imports.
     from sklearn.compose import ColumnTransformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.pipeline import make_pipeline
+    from sklearn.impute import MissingIndicator, SimpleImputer
 
     cleaner = dataset.cleaner
     # Narrowed before it is joined with the categories, or they would be widened to float64 too.
-    narrow = FunctionTransformer(np.float32, feature_names_out="one-to-one")
-    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), SCALERS[scale](), narrow)
+    narrow = partial(FunctionTransformer, np.float32, feature_names_out="one-to-one")
+
+    def scaled(*, is_time: bool) -> Any:
+        filling = SimpleImputer(keep_empty_features=True)
+        return make_pipeline(*_scaling(dataset, scale, filling, is_time=is_time), narrow())
+
+    numbers = [*cleaner.numbers, *cleaner.dates]
+    in_time = () if dataset.order is None else (*dataset.time_columns, *cleaner.dates)
     categories = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
         min_frequency=2,
@@ -79,8 +99,10 @@ def _table_preprocessor(dataset: Dataset, scale: str) -> Any:
         dtype=np.float32,
     )
     branches = [
-        ("numbers", numbers, [*cleaner.numbers, *cleaner.dates]),
+        ("numbers", scaled(is_time=False), [name for name in numbers if name not in in_time]),
+        ("times", scaled(is_time=True), [name for name in numbers if name in in_time]),
         ("categories", categories, list(cleaner.categories)),
+        ("gaps", MissingIndicator(features="all"), [n for n in numbers if X_train[n].hasnans]),
     ]
     joined = ColumnTransformer([(name, step, cols) for name, step, cols in branches if cols])
     # The categories are sparse, which a user's `transform_output="pandas"` would refuse.

@@ -8,6 +8,7 @@ from nnexp.checks import InputError
 from nnexp.config import DATASETS, Config, as_list
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
+UNNAMED = ("auto", "none")  # of a group or an order
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,16 +83,28 @@ class TableSource:
     categorical: tuple[str | int, ...] = ()
     na_is_class: bool | str = "auto"
     name: str = "file"  # or the function that gives the data, or `config.IN_MEMORY`
+    group: str | int = "auto"
+    order: str | int = "auto"
 
     @property
     def names_columns(self) -> bool:
-        return bool(self.drop or self.keep or self.categorical or self.val_path)
+        return (
+            self.group not in UNNAMED
+            or self.order not in (*UNNAMED, "rows")
+            or bool(self.drop or self.keep or self.categorical or self.val_path)
+        )
 
     def __post_init__(self) -> None:
         _check_switch("na_is_class", self.na_is_class)
         checks.check_choice("dataset.task", self.task, ("auto", CLASSIFICATION, REGRESSION))
         is_one = isinstance(self.target, str | int | float | None)
         checks.require(is_one, "dataset.target", self.target, "one column's name or position")
+        for key, value in (("dataset.group", self.group), ("dataset.order", self.order)):
+            checks.require(type(value) in (str, int), key, value, "auto, none or one column")
+            if self.val_path is not None and value not in UNNAMED:
+                raise InputError(
+                    f"{key} says how to split, and dataset.val_path is a split already."
+                )
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,5 +147,6 @@ def source_of(block: Config) -> BuiltIn | TableSource:
         raise InputError("dataset=file needs dataset.path, for instance dataset.path=table.csv.")
     given: Config = block | {key: str(block[key]) for key in ("path", "val_path") if block.get(key)}
     given |= {key: tuple(as_list(block.get(key))) for key in ("drop", "keep", "categorical")}
+    given |= {key: "none" for key in ("group", "order") if block.get(key, "") in (None, "None")}
     form = FileFormat(**{f.name: given.pop(f.name) for f in fields(FileFormat) if f.name in given})
     return TableSource(**given, format=form)

@@ -12,6 +12,7 @@ from scipy import sparse
 from nnexp.checks import InputError, imported, require
 from nnexp.config import IN_MEMORY
 from nnexp.data.dataset import Dataset, array_dataset
+from nnexp.data.ranges import wild_cells
 from nnexp.data.settings import CLASSIFICATION, REGRESSION, BuiltIn, DataSettings, TableSource
 from nnexp.data.tables.target import read_target
 from nnexp.data.tables.values import TYPED, Conventions
@@ -113,4 +114,11 @@ def _from_arrays(X: Any, targets: pd.DataFrame, source: TableSource) -> Dataset:
         y = y.astype(str)
     X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else X
     notes = [f"Left out: {n:,} rows without a target."] if (n := len(targets) - len(kept)) else []
-    return replace(array_dataset(source.path, task, X[kept.to_numpy()], y), notes=tuple(notes))
+    dataset = array_dataset(source.path, task, X[kept.to_numpy()], y)
+    if not sparse.issparse(X):
+        for name, column in zip(dataset.cleaner.columns, dataset.X.T, strict=True):
+            notes += wild_cells(name, column, kept, "row", is_target=False)
+    for column in y.reshape(len(y), -1).T if task == REGRESSION else ():
+        notes += wild_cells("y", column, kept, "row", is_target=True)
+    order = np.arange(len(y)) if source.order == "rows" else None
+    return replace(dataset, notes=tuple(notes), order=order)

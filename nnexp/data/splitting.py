@@ -1,7 +1,7 @@
 """Which rows train, which validate, and which are kept back for the test."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nnexp.checks import InputError, is_whole
 from nnexp.data.dataset import Dataset, Indices
 from nnexp.data.settings import DataSettings
+from nnexp.estimators.copies import choose_groups
 
 HELD_OUT_SHARE = 0.2  # for the test rows, and again for each repeat's validation rows
 
@@ -26,7 +27,7 @@ def rows_for_test(dataset: Dataset, seed: int) -> Indices:
     """Set aside once, for all repeats. There are none where the user gave validation rows."""
     if dataset.n_given_val:
         return np.empty(0, np.intp)
-    return _hold_out(dataset, np.arange(len(dataset.y)), np.random.default_rng([seed, 0]))[1]
+    return _set_test_aside(dataset, seed)[1]
 
 
 def draw_split(dataset: Dataset, settings: DataSettings, repeat: int) -> Split:
@@ -36,7 +37,8 @@ def draw_split(dataset: Dataset, settings: DataSettings, repeat: int) -> Split:
     if dataset.n_given_val:
         train, val = np.split(rows, [len(rows) - dataset.n_given_val])
     else:
-        train, val = _hold_out(dataset, np.delete(rows, rows_for_test(dataset, settings.seed)), rng)
+        rows = _set_test_aside(dataset, settings.seed)[0]
+        train, val = _hold_out(dataset, _up_to_origin(dataset, rows, settings, repeat), rng)
     if len(val) < 2 and dataset.classes is None:
         source = "dataset.val_path" if dataset.n_given_val else dataset.name
         raise InputError(f"{source} has one usable row to validate on; R² needs two.")
@@ -47,41 +49,95 @@ def draw_split(dataset: Dataset, settings: DataSettings, repeat: int) -> Split:
 
 
 def final_split(dataset: Dataset, settings: DataSettings) -> Split:
-    """A winner's refit: the first repeat's training and validation rows, against the test rows."""
+    """A winner's refit, against the test rows: all other rows, or those that `train_size` names."""
     first = draw_split(dataset, settings, 0)
-    test = rows_for_test(dataset, settings.seed)
-    train = np.union1d(first.train, first.val) if len(test) else first.train
+    if dataset.n_given_val:
+        train, test = first.train, rows_for_test(dataset, settings.seed)
+    else:
+        train, test = _set_test_aside(dataset, settings.seed)
+    if settings.train_size is not None:
+        return replace(first, val=test)
     rng = np.random.default_rng([settings.seed, 2])
     return Split(train, test, _noisy_labels(dataset, train, settings, rng), first.seed)
 
 
+def _set_test_aside(dataset: Dataset, seed: int) -> tuple[Indices, Indices]:
+    return _hold_out(dataset, np.arange(len(dataset.y)), np.random.default_rng([seed, 0]))
+
+
+def _up_to_origin(dataset: Dataset, rows: Indices, settings: DataSettings, repeat: int) -> Indices:
+    """In time order, each repeat ends earlier, so that the spread covers different periods."""
+    if dataset.order is None or not repeat:
+        return rows
+    n_val, times = _n_held_out(dataset, rows), np.sort(dataset.order[rows])
+    n_train = np.searchsorted(times, times[-n_val])
+    needed = settings.train_size if is_whole(settings.train_size) else 0
+    spare = max(0, min(n_val, n_train - (needed or 0) - np.bincount(times).max()))
+    end = times[-1 - int(spare * repeat / (settings.repeats - 1 or 1))]
+    return rows[dataset.order[rows] <= end]
+
+
+def _n_held_out(dataset: Dataset, rows: Indices) -> int:
+    return min(math.ceil(HELD_OUT_SHARE * len(dataset.y)), len(rows) // 2)
+
+
 def _hold_out(dataset: Dataset, rows: Indices, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    order = _stratified_order(dataset, rows, rng)
-    cut = len(rows) - math.ceil(HELD_OUT_SHARE * len(dataset.y))
-    if dataset.copies is not None:  # move the cut to the nearest place between two groups
-        borders = np.flatnonzero(np.diff(dataset.copies[order])) + 1
-        cut = borders[np.argmin(abs(borders - cut))]
-    return np.sort(order[:cut]), np.sort(order[cut:])
+    n_held = _n_held_out(dataset, rows)
+    if dataset.order is not None:
+        kept, held = _hold_out_latest(dataset.order, dataset.groups, rows, n_held, rng)
+    elif dataset.groups is not None:
+        seed = int(rng.integers(2**32))
+        is_held = choose_groups(
+            dataset.groups[rows], _strata(dataset, rows), n_held / len(rows), seed
+        )
+        kept, held = rows[~is_held], rows[is_held]
+    else:
+        kept, held = map(np.sort, np.split(_stratified_order(dataset, rows, rng), [-n_held]))
+    if not (len(kept) and len(held)):
+        raise InputError(
+            f"{dataset.name} has too few different groups or times to hold some out. "
+            "Set dataset.group=none or dataset.order=none, or name another column."
+        )
+    return kept, held
+
+
+def _hold_out_latest(
+    order: Indices, groups: Indices | None, rows: Indices, n_held: int, rng: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """Equal times stay together. A group with rows on both sides keeps those of one side."""
+    times, sizes = np.unique(order[rows], return_counts=True)
+    misses = abs(np.cumsum(sizes[::-1])[::-1] - n_held)
+    is_late = order[rows] >= times[np.argmin(np.r_[np.inf, misses[1:]])]
+    if groups is None:
+        return rows[~is_late], rows[is_late]
+    _, members, sizes = np.unique(groups[rows], return_inverse=True, return_counts=True)
+    late_shares = np.bincount(members, is_late) / sizes
+    is_held = late_shares == 1
+    divided = rng.permutation(np.flatnonzero((late_shares > 0) & ~is_held))
+    # Each is held out as often as its rows are late, and rounding up holds out at least one.
+    totals = np.ceil(np.cumsum(late_shares[divided]) - 0.5 * is_held.any())
+    is_held[divided] = np.diff(totals, prepend=0) > 0
+    return rows[~is_late & ~is_held[members]], rows[is_late & is_held[members]]
+
+
+def _strata(dataset: Dataset, rows: Indices) -> Indices:
+    if dataset.classes is None:
+        return np.zeros(len(rows), np.intp)
+    return np.searchsorted(dataset.classes, dataset.y[rows])
 
 
 def _stratified_order(dataset: Dataset, rows: Indices, rng: np.random.Generator) -> Indices:
     """`rows` in a random order where every stretch holds the classes in their usual shares.
 
-    One row of each class comes first, so that however rare it is, training sees it. Copies of a
-    row are next to each other. scikit-learn's splitters refuse rare classes, and give no nested
-    subsets for `train_size`.
+    One row of each class comes first, so that however rare it is, training sees it. scikit-learn's
+    splitters refuse rare classes, and give no nested subsets for `train_size`.
     """
-    groups = rows if dataset.copies is None else dataset.copies[rows]
-    _, leaders, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
-    strata = np.zeros(len(leaders), np.intp)
-    if dataset.classes is not None:
-        strata = np.searchsorted(dataset.classes, dataset.y[rows[leaders]])
-    places = np.empty(len(leaders))
+    strata, places = _strata(dataset, rows), np.empty(len(rows))
     for stratum in np.unique(strata):
         members = rng.permutation(np.flatnonzero(strata == stratum))
         places[members] = (np.arange(len(members)) + rng.random()) / len(members)
         places[members[0]] -= 1
-    return rows[np.argsort(places[group_of_row], kind="stable")]
+    return rows[np.argsort(places, kind="stable")]
 
 
 def _count(dataset: Dataset, train_size: float, available: int) -> int:

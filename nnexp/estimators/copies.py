@@ -9,6 +9,7 @@ from scipy import sparse
 
 FEWEST_DISTINCT_ROWS = 10  # with fewer, as in a truth table, training needs every one
 TIMES_CHANCE = 5  # equal pairs, as a multiple of what independent columns would give
+MOST_HELD_OUT = 0.7  # of the groups that make up for a large one
 VALUES_AT_A_TIME = 2**16
 
 
@@ -33,18 +34,34 @@ def choose_groups(
     groups: NDArray[np.intp], classes: NDArray[np.intp], share: float, seed: int
 ) -> NDArray[np.bool_]:
     """Which rows to hold out: whole groups, near `share` of each class, and never all of one."""
-    sizes = np.bincount(groups)
-    rank = np.argsort(np.argsort(np.bincount(classes)))
-    strata = np.full(len(sizes), len(rank))
-    np.minimum.at(strata, groups, rank[classes])  # a group counts for its rarest class
-    rng, is_chosen = np.random.default_rng(seed), np.zeros(len(sizes), bool)
-    for stratum in np.flatnonzero(np.bincount(strata) > 1):
-        members = rng.permutation(np.flatnonzero(strata == stratum))
-        wanted = share * sizes[members].sum()
-        members = members[np.argsort(np.maximum(sizes[members], wanted), kind="stable")]
-        totals = np.cumsum(sizes[members[:-1]])  # groups larger than `wanted` come last
-        is_chosen[members[: np.argmin(abs(totals - wanted)) + 1]] = True
+    sizes, counts = np.bincount(groups), np.bincount(classes)
+    rarity = np.argsort(np.argsort(counts))[classes]
+    strata = np.full(len(sizes), len(counts))
+    np.minimum.at(strata, groups, rarity)  # a group counts for its rarest class
+    # One large group would decide the held-out score, so the others make up its share.
+    is_large = sizes > max(share * len(groups) / 4, 5 * np.median(sizes[sizes > 0]))
+    owed = share * np.bincount(np.where(is_large[groups], rarity, strata[groups]))
+    rng, is_chosen, wanted = np.random.default_rng(seed), np.zeros(len(sizes), bool), 0.0
+    for stratum, rows in enumerate(owed):
+        wanted += rows  # with what the rarer classes fell short by
+        members = rng.permutation(np.flatnonzero((strata == stratum) & ~is_large))
+        most = min(wanted, max(share, MOST_HELD_OUT) * sizes[members].sum())
+        chosen = members[_adding_up(sizes[members], most, at_least_one=rows == owed.max())]
+        is_chosen[chosen] = True
+        wanted -= sizes[chosen].sum()
     return is_chosen[groups]
+
+
+def _adding_up(sizes: NDArray[np.intp], total: float, *, at_least_one: bool) -> NDArray[np.intp]:
+    """The first that fit into `total`, and one more that fills it best. Never all of them."""
+    n_first = int(np.searchsorted(np.cumsum(sizes[:-1]), total, "right"))
+    first, lacking = np.arange(n_first), total - sizes[:n_first].sum()
+    if len(sizes) - n_first < 2:
+        return first
+    if not n_first:  # the best fit would be the same group for every seed
+        return np.arange(int(at_least_one or sizes[0] < 2 * lacking))
+    best = n_first + np.argmin(abs(sizes[n_first:] - lacking))
+    return np.append(first, best) if sizes[best] < 2 * lacking else first
 
 
 def _row_hashes(X: Any) -> Any:

@@ -79,6 +79,8 @@ def entry_of(run: StoredRun, read_file: Callable[[str], str]) -> Entry:
     stored = json.loads(read_file("result.json"))
     if run.tags["nnexp.format"] == "1":
         del stored["overrides"]
+        if stored["config"]["dataset"]["name"] == "file":
+            stored["config"]["dataset"] |= {"group": "none", "order": "none"}
     result = Result.from_dict(stored | {"config": with_defaults(stored["config"])})
     trial = Trial(result.config, json.loads(run.tags["nnexp.swept"]), Loader())
     trial.name = run.tags["mlflow.runName"]

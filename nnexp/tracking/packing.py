@@ -34,6 +34,8 @@ SKOPS = "skops"
 
 # These names are part of the stored format: a model saved today must find them tomorrow.
 TRUSTED_TYPES = [
+    "nnexp.data.ranges.RangeClipper",
+    "nnexp.data.ranges.WildCellImputer",
     "nnexp.data.tables.columns.TableCleaner",
     "nnexp.estimators.classifier.NeuralNetworkClassifier",
     "nnexp.estimators.regressor.NeuralNetworkRegressor",

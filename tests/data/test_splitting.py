@@ -41,10 +41,10 @@ def test_splits_are_stratified_and_train_on_every_class(sizes, seed):
 
 
 def test_copies_stay_on_one_side():
-    dataset = replace(DIGITS, copies=np.arange(1797) // 3)
+    dataset = replace(DIGITS, groups=np.arange(1797) // 3)
     split = draw_split(dataset, SETTINGS, 0)
     sides = [
-        set(dataset.copies[rows]) for rows in (split.train, split.val, rows_for_test(dataset, 0))
+        set(dataset.groups[rows]) for rows in (split.train, split.val, rows_for_test(dataset, 0))
     ]
     assert sum(map(len, sides)) == len(set.union(*sides)) == 599
 

@@ -283,10 +283,10 @@ def test_what_would_mislead_is_dropped_or_pointed_out(tmp_path):
 
 
 def test_copies_are_grouped_unless_they_are_natural(tmp_path):
-    copies = load(tmp_path, CLEAN + "".join(LINES[:20])).copies
+    copies = load(tmp_path, CLEAN + "".join(LINES[:20])).groups
     assert copies[60:].tolist() == copies[:20].tolist()
     coarse = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (500, 5))).add_prefix("c")
-    assert load(tmp_path, csv(coarse)).copies is None
+    assert load(tmp_path, csv(coarse)).groups is None
 
 
 def test_validation_file_is_matched_by_name_and_never_trained_on(tmp_path):
@@ -306,7 +306,7 @@ def test_preparation_learns_from_training_rows_and_takes_unseen_categories(tmp_p
     preprocessor = prepare(dataset, split, "none").preprocessor
     (tmp_path / "new.csv").write_text("extra,SEEN,place,mass,length\n1,1970-01-03,Mars,5,\n")
     rows = new_rows(tmp_path, dataset).X
-    expected = [TABLE.length[split.train].mean(), 5, 2, 0, 0, 0]
+    expected = [TABLE.length[split.train].mean(), 5, 2, 0, 0, 0, 1]
     np.testing.assert_allclose(transform(preprocessor, rows), [expected], rtol=1e-6)
 
 

@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_numeric_dtype
 
-from nnexp.data.tables.values import MISSING_CATEGORY
+from nnexp.data.tables.values import LARGEST, MISSING_CATEGORY
+from nnexp.estimators.copies import number_copies
 
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|rownames?)$|^unnamed)|[a-z]I[dD]$")
 NUMBERING_NAME = re.compile(r"(?i)(^|[\W_])(index|no|nr|number)\.?$")  # measurements have these too
 IDENTIFIER = "an identifier"
 OLDEST = 120
-FEWEST_DISTINCT_ROWS = 25  # to split into training, validation and test rows by group
 
 
 def is_tick_box(column: pd.Series) -> bool:
@@ -57,14 +57,10 @@ def _is_measured(numbers: NDArray[np.float64]) -> bool:
 
 def find_copies(X: pd.DataFrame) -> NDArray[np.intp] | None:
     """A number for each row that its copies share; None without copies, or if they are natural."""
-    groups, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
-    if not FEWEST_DISTINCT_ROWS <= len(distinct) < len(X):
-        return None
-    sizes = np.bincount(groups).astype(float)
-    chance = np.prod([(X[name].value_counts(True, dropna=False) ** 2).sum() for name in X])
-    # Pairs of equal rows: as many as independent columns would give, give or take, are natural.
-    is_natural = (sizes * (sizes - 1)).sum() < 5 * chance * len(X) * (len(X) - 1)
-    return None if is_natural else groups
+    numbers = np.empty(X.shape)
+    for at, (_, column) in enumerate(X.items()):
+        numbers[:, at] = column.fillna(LARGEST) if is_numeric_dtype(column) else column.cat.codes
+    return number_copies(numbers)
 
 
 def give_aways(X: pd.DataFrame, y: NDArray[Any], is_classification: bool) -> list[str]:

@@ -3,15 +3,18 @@
 import ctypes
 import platform
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
+from nnexp.data.ranges import wild_cells
 from nnexp.data.settings import CLASSIFICATION, TableSource
 from nnexp.data.tables import audit, comparing
 from nnexp.data.tables.columns import (
@@ -29,9 +32,11 @@ from nnexp.data.tables.columns import (
 )
 from nnexp.data.tables.dates import SHORT_DATE
 from nnexp.data.tables.delimited import Expected
+from nnexp.data.tables.dependence import Key, find_keys
 from nnexp.data.tables.files import read_table
 from nnexp.data.tables.layout import Table
 from nnexp.data.tables.new_rows import read_like
+from nnexp.data.tables.separating import separated
 from nnexp.data.tables.target import describe_classes, read_target
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, case_twins, is_code
 
@@ -73,7 +78,8 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
         file_columns=names,
         target=target,
     )
-    cleaner, X = _choose_features(source, cells, cleaner, dropped, notes)
+    cleaner, columns, dates = _choose_features(source, cells, cleaner, dropped, notes)
+    X = columns[cleaner.columns]
 
     labels, n_own = cells[target], len(cells)
     del cells
@@ -97,6 +103,17 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
         if y.dtype == "str" and source.na_is_class == "auto" and (labels == "NA").any():
             notes.append("If NA is a class, set dataset.na_is_class=true.")
         X = X.iloc[y.index]
+    group = order = None
+    if source.val_path is None and len(y) >= FEWEST_ROWS:
+        columns = columns.iloc[y.index] if len(y) < n_own else columns
+        compared = y.astype("category") if task == CLASSIFICATION else y
+        group, order = find_keys(source, columns, dates, cleaner, compared)
+        cleaner = _without(group, cleaner)
+        X = X[cleaner.columns]
+        if not (is_placed := _placed((group, order), len(y), notes)).all():
+            X, y = X[is_placed], y[is_placed]
+            group, order = (k and Key(k.columns, k.values[is_placed]) for k in (group, order))
+    del columns
     n_given_val = int((y.index >= n_own).sum())
     check_enough(source, y[: len(y) - n_given_val], n_given_val)
 
@@ -105,9 +122,13 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
         class_names, typed_classes = describe_classes(labels, y, conventions)
         cleaner = replace(cleaner, class_names=class_names)
     y = y.to_numpy(str) if y.dtype == "str" else y.to_numpy()
+    for name in cleaner.numbers:
+        notes += wild_cells(name, X[name].to_numpy(), X.index, "line", is_target=False)
+    if task != CLASSIFICATION:
+        notes += wild_cells(target, y, X.index, "line", is_target=True)
     name, X = Path(source.path).name, X.reset_index(drop=True)
     dataset = Dataset(name, task, X, y, target, cleaner, None, n_given_val, (), typed_classes)
-    dataset = _keep_copies_together(dataset, notes)
+    dataset = separated(dataset, group, order, notes)
     return replace(dataset, notes=(*_summary(dataset), *notes, *_warnings(dataset)))
 
 
@@ -117,13 +138,17 @@ def _choose_features(
     blank: TableCleaner,
     dropped: dict[str, str],
     notes: list[str],
-) -> tuple[TableCleaner, pd.DataFrame]:
-    """`blank` knows how the table is written, and gets its columns here."""
+) -> tuple[TableCleaner, pd.DataFrame, list[str]]:
+    """`blank` knows how the table is written, and gets its columns here.
+
+    Also gives the typed columns and which are dates, with those left out: they may tell who or when.
+    """
     target, conventions = blank.target, blank.conventions
     asked = {choose_column("dataset.categorical", name, list(cells)) for name in source.categorical}
     if target in asked:
         raise InputError("dataset.categorical names the target. Set dataset.task=classification.")
-    inputs = cells.drop(columns=[target, *dropped])
+    unwanted = list(dropped)
+    inputs = cells.drop(columns=[target, *unwanted])
     codes = [n for n in inputs if n in asked or (inputs[n].dtype == "str" and is_code(inputs[n]))]
     inputs = inputs.astype(dict.fromkeys(codes, "category")) if codes else inputs
     typed = with_plain_numbers(inputs, conventions.decimal)
@@ -160,30 +185,40 @@ def _choose_features(
             f"{source.path} has no column to learn {target} from. {' '.join(notes)} "
             "dataset.keep keeps a column, and dataset.separator names the separator."
         )
-    X = X[cleaner.columns]
-    notes += odd_cells(cells, X)
+    notes += odd_cells(cells, X[cleaner.columns])
+    for name in unwanted:
+        kinds[name] = kind_of(cells[name])
+        with suppress(InputError):  # which may be why it was dropped
+            X[name] = cleaner_of([name]).convert(cells, conventions)[name]
     if any(as_text(cells[name].iloc[:1000]).str.match(SHORT_DATE).any() for name in cleaner.dates):
         cleaner = replace(cleaner, year_first=bool(conventions.year_first))  # settled from now on
-    return replace(cleaner, notations=notations), X
+    return replace(cleaner, notations=notations), X, [n for n in X if kinds[n] == DATE]
 
 
-def _keep_copies_together(dataset: Dataset, notes: list[str]) -> Dataset:
-    if (copies := audit.find_copies(dataset.X)) is None:
-        return dataset
-    if not (n_val := dataset.n_given_val):
-        n_copies = len(copies) - copies.max() - 1
-        notes.append(f"{n_copies:,} rows are copies of others; no split parts a row from its copy.")
-        return replace(dataset, copies=copies)
-    is_seen = np.isin(copies, copies[:-n_val])
-    is_seen[:-n_val] = False
-    if (n_seen := int(is_seen.sum())) == n_val:
-        notes.append("Every validation row is a training row too, so overfitting cannot show.")
-    elif n_seen:
-        notes.append(f"Left out: {n_seen:,} validation rows that are training rows too.")
-        return replace(
-            dataset, X=dataset.X[~is_seen], y=dataset.y[~is_seen], n_given_val=n_val - n_seen
-        )
-    return dataset
+def _without(group: Key | None, cleaner: TableCleaner) -> TableCleaner:
+    """A group's column is no input."""
+    if group is None:
+        return cleaner
+    (name,) = group.columns
+    if cleaner.columns == [name]:
+        raise InputError(f"dataset.group names {name}, which leaves no column to learn from.")
+    return replace(
+        cleaner,
+        numbers=[other for other in cleaner.numbers if other != name],
+        dates=[other for other in cleaner.dates if other != name],
+        categories=[other for other in cleaner.categories if other != name],
+        notations={n: usual for n, usual in (cleaner.notations or {}).items() if n != name},
+    )
+
+
+def _placed(keys: Iterable[Key | None], n_rows: int, notes: list[str]) -> NDArray[np.bool_]:
+    """A row without a group or a time could belong with the test rows, so it may not train."""
+    is_placed = np.ones(n_rows, bool)
+    for key in filter(None, keys):
+        if (is_gap := np.isnan(key.values) & is_placed).any():
+            notes.append(f"Left out: {is_gap.sum():,} rows without {listing(key.columns)}.")
+            is_placed &= ~is_gap
+    return is_placed
 
 
 def _warnings(dataset: Dataset) -> Iterator[str]:

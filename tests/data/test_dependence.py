@@ -1,0 +1,209 @@
+"""Rows of one subject, or of neighbouring days, must not vouch for each other."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from studies import trials_of
+
+import nnexp
+from nnexp.checks import InputError
+from nnexp.data.preparing import prepare, transform
+from nnexp.data.settings import DataSettings, TableSource
+from nnexp.data.sources import Loader
+from nnexp.data.splitting import draw_split, final_split, rows_for_test
+
+
+def load(table, y=None, **keys):
+    settings = DataSettings(TableSource("X", "y", name="memory", **keys))
+    return Loader(None, table, y)(settings), settings
+
+
+def sides(dataset, settings, repeat=0):
+    split = draw_split(dataset, settings, repeat)
+    return split.train, split.val, rows_for_test(dataset, settings.seed)
+
+
+def subjects(sizes=(10,) * 60, noise=0.3):
+    """The label is a coin toss for each subject."""
+    rng = np.random.default_rng(0)
+    who = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    X = rng.normal(size=(len(sizes), 5))[who] + rng.normal(0, noise, (len(who), 5))
+    y = rng.integers(0, 2, len(sizes))[who]
+    return pd.DataFrame(X, columns=list("abcde")).assign(y=y), who
+
+
+def walks(n_days=400, per_day=1):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_days, 4)).cumsum(axis=0).repeat(per_day, axis=0)
+    days = pd.Series(pd.date_range("2020-05-01", periods=n_days).repeat(per_day))
+    return pd.DataFrame(X + rng.normal(0, 0.1, X.shape), columns=list("abcy")), days
+
+
+def assert_apart(labels, parts):
+    found = [set(labels[rows]) for rows in parts]
+    assert all(found)
+    assert sum(map(len, found)) == len(set.union(*found))
+
+
+def assert_in_order(times, parts):
+    train, val, test = (np.asarray(times)[rows] for rows in parts)
+    assert train.max() < val.min()
+    assert val.max() < test.min()
+
+
+SPELLINGS = {
+    "patient_id": lambda who: who,
+    "k": lambda who: who + 100,
+    "tag": lambda who: who * 7919 % 10007,
+    "unit": lambda who: [f"U{n}" for n in who],
+    "who": lambda who: [chr(97 + n % 26) * (3 + n // 26) for n in who],
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+@pytest.mark.parametrize("sizes", [[10] * 60, [2] * 150, range(1, 40)])
+@pytest.mark.parametrize("is_regression", [False, True])
+def test_subjects_are_found_and_held_out_whole(name, sizes, is_regression):
+    table, who = subjects(sizes)
+    table[name] = SPELLINGS[name](who)
+    if is_regression:
+        table["y"] = np.sin(who * 1000.0) + table.a / 10
+    dataset, settings = load(table)
+    assert dataset.cleaner.columns == list("abcde")
+    assert "dataset.group=none" in " ".join(dataset.notes)
+    for repeat in range(3):
+        assert_apart(who, parts := sides(dataset, settings, repeat))
+        assert [len(rows) / len(who) for rows in parts] == pytest.approx([0.6, 0.2, 0.2], abs=0.03)
+
+
+def test_coin_tosses_cannot_be_learnt_and_the_model_needs_no_id():
+    table, who = subjects([5] * 200, noise=0.02)
+    table["patient"] = [f"P{n}" for n in who]
+    sweep = nnexp.sweep(table, "y", group=["auto", None], repeats=2, tracking=False)
+    honest, leaky = sweep.results.val_score
+    assert honest < 0.65 < 0.9 < leaky
+    model = nnexp.sweep(table, "y", epochs=2, repeats=1, tracking=False).model
+    assert len(model.predict(table[list("abcde")])) == len(table)
+
+
+def test_a_dropped_id_still_groups_and_rows_without_one_are_left_out():
+    table, who = subjects()
+    table["subject"] = np.where(is_gap := np.arange(600) % 20 == 0, np.nan, who)
+    dataset, settings = load(table, drop=("subject",))
+    assert_apart(who[~is_gap], sides(dataset, settings))
+    assert "30 rows without subject" in " ".join(dataset.notes)
+
+
+def test_a_row_that_all_subjects_share_does_not_join_them():
+    table, who = subjects()
+    table.iloc[::5, :5] = 0.0
+    assert_apart(who, sides(*load(table.assign(user_id=who))))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_class_of_few_groups_is_trained_on(seed):
+    table, who = subjects()
+    dataset, _ = load(table.assign(y=np.digitize(who, [1, 4]), patient=who))
+    parts = sides(dataset, DataSettings(TableSource(""), seed=seed))
+    assert [set(dataset.y[rows]) for rows in parts] == [{0, 1, 2}, {1, 2}, {1, 2}]
+
+
+def test_categories_measurements_sorted_classes_and_idle_dates_change_nothing():
+    rng = np.random.default_rng(0)
+    town, age = rng.integers(0, 30, 900), rng.integers(20, 70, 900)
+    table = pd.DataFrame({"town": [f"T{n}" for n in town], "age": age})
+    table["pay"] = age + rng.normal(size=900)
+    table["date"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 300, 900), "D")
+    table["y"] = rng.normal(size=30)[town] + age / 10 > 4.5
+    dataset, _ = load(table.sort_values("y"))
+    assert dataset.groups is None
+    assert dataset.order is None
+
+
+@pytest.mark.parametrize("per_day", [1, 7])
+@pytest.mark.parametrize("in_parts", [False, True])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_earlier_rows_train_and_each_repeat_validates_on_another_period(
+    per_day, in_parts, is_shuffled
+):
+    table, days = walks(per_day=per_day)
+    parts = {"Year": days.dt.year, "Month": days.dt.month_name(), "Day": days.dt.day}
+    table = table.assign(**parts if in_parts else {"when": days})
+    table = table.sample(frac=1, random_state=0) if is_shuffled else table[::-1]
+    dataset, settings = load(table)
+    assert dataset.groups is None
+    repeats = [sides(dataset, settings, repeat) for repeat in range(5)]
+    for parts in repeats:
+        assert_in_order(days[table.index], parts)
+    assert len({tuple(val) for _, val, _ in repeats}) == 5
+    assert load(table, order="none", group="none")[0].order is None
+
+
+def test_a_later_year_and_a_trend_stay_near_the_training_inputs():
+    table, days = walks()
+    table = table.assign(date=days, year=days.dt.year, growth=1.02 ** np.arange(400))
+    dataset, settings = load(table)
+    for split in (draw_split(dataset, settings, 0), final_split(dataset, settings)):
+        preprocessor = prepare(dataset, split, "standard").preprocessor
+        assert abs(transform(preprocessor, dataset.X)).max() < 4.01
+
+
+def test_a_panel_is_split_by_both():
+    table, days = walks(100, per_day=30)
+    shop = np.arange(3000) % 30
+    table += np.random.default_rng(1).normal(0, 5, (30, 4))[shop]
+    dataset, settings = load(table.assign(date=days, shop_id=shop))
+    for repeat in range(5):
+        assert_apart(shop, parts := sides(dataset, settings, repeat))
+        assert_in_order(days, parts)
+
+
+def test_the_keys_work_on_arrays():
+    table, who = subjects()
+    X, y = np.c_[who % 5, table.a], table.y.to_numpy()
+    assert_apart(who % 5, sides(*load(X, y, group=0)))
+    assert_in_order(table.a, sides(*load(X, y, order=1)))
+    assert_in_order(np.arange(600), sides(*load(sparse.csr_array(X), y, order="rows")))
+
+
+def test_the_keys_work_on_the_command_line(tmp_path):
+    table, days = walks()
+    table.assign(**{"sold (day)": days}).to_csv(path := tmp_path / "a.csv", index=False)
+    keys = f"dataset=file dataset.path={path} dataset.target=y"
+    trials = trials_of(f"-m {keys} 'dataset.order=sold (day),none'")
+    assert [trial.dataset.order is None for trial in trials] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"group": "y"}, "is the target"),
+        ({"group": "kind"}, "2 different values"),
+        ({"order": "kind"}, "needs dates or numbers"),
+        ({"order": "dat"}, "no column"),
+        ({"group": "a", "val_path": "v.csv"}, "a split already"),
+    ],
+)
+def test_a_key_that_cannot_split_is_refused(keys, message):
+    with pytest.raises(InputError, match=message):
+        load(walks()[0].assign(kind=["p", "q"] * 200), **keys)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("n_copies", [150, 350])
+def test_a_block_of_copies_leaves_sizes_and_class_shares(seed, n_copies):
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    X[:n_copies] = 0
+    dataset, _ = load(X, y := X[:, 0] > 0.5)
+    for rows in sides(dataset, DataSettings(TableSource(""), seed=seed))[1:]:
+        assert len(rows) == len(np.unique(X[rows], axis=0)) == pytest.approx(200, abs=1)
+        assert y[rows].mean() == pytest.approx(y.mean(), abs=0.01)
+
+
+def test_the_refit_has_the_size_that_train_size_names():
+    dataset, _ = load(subjects()[0])
+    settings = DataSettings(TableSource(""), train_size=20)
+    final = final_split(dataset, settings)
+    assert final.train.tolist() == draw_split(dataset, settings, 0).train.tolist()
+    assert final.val.tolist() == rows_for_test(dataset, 0).tolist()
