@@ -46,7 +46,7 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with any value, label or column that training could see, and with what to split by."""
+        """Changes with anything that training could see, and with the groups and order."""
         digest = hashlib.sha256(repr((self.task, self.X.shape, self.n_given_val)).encode())
         X = self.X
         for part in (X.data, X.indices, X.indptr, self.y) if sparse.issparse(X) else (X, self.y):

@@ -78,9 +78,9 @@ def test_subjects_are_found_and_held_out_whole(name, sizes, is_regression):
 
 
 def test_coin_tosses_cannot_be_learnt_and_the_model_needs_no_id():
-    table, who = subjects([5] * 200, noise=0.02)
+    table, who = subjects([10] * 100, noise=0.02)
     table["patient"] = [f"P{n}" for n in who]
-    sweep = nnexp.sweep(table, "y", group=["auto", None], repeats=2, tracking=False)
+    sweep = nnexp.sweep(table, "y", group=["auto", None], tracking=False)
     honest, leaky = sweep.results.val_score
     assert honest < 0.65 < 0.9 < leaky
     model = nnexp.sweep(table, "y", epochs=2, repeats=1, tracking=False).model
@@ -157,6 +157,14 @@ def test_a_panel_is_split_by_both():
     for repeat in range(5):
         assert_apart(shop, parts := sides(dataset, settings, repeat))
         assert_in_order(days, parts)
+
+
+def test_a_few_series_side_by_side_are_split_in_order():
+    steps = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 8)))
+    series = steps.rolling(5, min_periods=1).sum().to_numpy()
+    days = pd.date_range("2020-01-01", periods=300).repeat(4)
+    table = pd.DataFrame(series.reshape(-1, 2), columns=["a", "y"])
+    assert_in_order(days, sides(*load(table.assign(day=days, shop=list("pqrs") * 300))))
 
 
 def test_the_keys_work_on_arrays():

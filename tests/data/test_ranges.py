@@ -58,7 +58,10 @@ def test_rare_pixels_long_tails_and_small_clusters_are_not_wild():
 
 def test_a_gap_is_an_input():
     is_gap = np.arange(500) % 3 == 0
-    assert sweep(X.assign(c=X.c.mask(is_gap)), X.a + 4 * is_gap).results.val_score[0] > 0.95
+    assert (
+        sweep(X.assign(c=X.c.mask(is_gap)), Y - X.c.to_numpy() + 4 * is_gap).results.val_score[0]
+        > 0.95
+    )
 
 
 def test_the_new_steps_are_stored_cloned_and_named():

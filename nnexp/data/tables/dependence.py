@@ -14,7 +14,7 @@ from nnexp.checks import InputError
 from nnexp.data.settings import TableSource
 from nnexp.data.tables import audit
 from nnexp.data.tables.columns import TableCleaner, choose_column
-from nnexp.data.tables.resemblance import Sample, neighbours, thinned
+from nnexp.data.tables.resemblance import STANDARD_ERRORS, Pairs, Sample, neighbours, thinned
 from nnexp.data.tables.values import MISSING_CATEGORY
 
 SUBJECT_NAME = re.compile(
@@ -27,6 +27,7 @@ BIRTH_NAME = re.compile(r"(?i)birth|born|^dob$")  # it gives an age, not when th
 DATE_PARTS = ("year|yr", "month|mnth|mon|mo", "day|dy|day.?of.?month", "hour|hr")
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 
+SAMPLE_ROWS = 20_000
 FEWEST_TIMES = 10
 SLIGHT = 0.1  # a resemblance that is beyond chance, and still too small to matter
 CLEAR = 0.25
@@ -58,30 +59,28 @@ def find_keys(
         return group, order
     times = [order] if order else list(_times(columns, dates))
     X = columns[cleaner.columns]
-    # In random order, so that how the file is sorted does not matter. Large tables give a sample
-    # that still has a thousand pairs, were there only two rows to a group.
-    rows = np.random.default_rng(0).permutation(len(X))[: max(20_000, int(50 * len(X) ** 0.5))]
-    # Copies are alike for another reason.
+    # In random order, so that how the file is sorted does not matter; and without copies, which
+    # are alike for another reason.
     is_copy = pd.util.hash_pandas_object(columns, index=False).duplicated().to_numpy()
-    rows = rows[~is_copy[rows]]
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~is_copy))
     if source.group == "auto":
-        sample = Sample(X, y, rows)
-        taken = {
-            choose_column("dataset.keep", name, [*cleaner.file_columns]) for name in source.keep
-        }
+        # Enough for a thousand pairs, were there only two rows to a group.
+        rows = shuffled[: max(SAMPLE_ROWS, int(50 * len(X) ** 0.5))]
+        sample, names = Sample(X, y, rows), list(cleaner.file_columns)
+        taken = {choose_column("dataset.keep", name, names) for name in source.keep}
         taken |= {*dates, *(name for time in times for name in time.columns)}
-        candidates = [name for name in columns if name not in taken and cleaner.columns != [name]]
+        next_in_time = [neighbours(time.values[rows]) for time in times]
         scores = {
-            name: _as_group(columns[name].iloc[rows], sample, [t.values[rows] for t in times])
-            for name in candidates
+            name: _as_group(columns[name].iloc[rows], sample, next_in_time)
+            for name in columns
+            if name not in taken and cleaner.columns != [name]
         }
         if any(scores.values()):
             best = max(scores, key=scores.__getitem__)
             group = Key((best,), _as_numbers(columns[best]))
     if source.order == "auto":
-        found = [
-            _as_order(time, group, X.drop(columns=cleaner.dates), y, is_copy) for time in times
-        ]
+        X = X.drop(columns=cleaner.dates)
+        found = [_as_order(time, group, X, y, shuffled) for time in times]
         order = times[int(np.argmax(found))] if any(found) else None
     return group, order
 
@@ -137,7 +136,7 @@ def _times(columns: pd.DataFrame, dates: list[str]) -> Iterator[Key]:
         yield Key(tuple(parts), digits @ 100.0 ** np.arange(len(parts))[::-1])
 
 
-def _as_group(column: pd.Series, sample: Sample, times: list[NDArray[np.float64]]) -> float:
+def _as_group(column: pd.Series, sample: Sample, next_in_time: list[Pairs]) -> float:
     """Above 0 if it names who was measured. The less it looks so, the more its rows must show."""
     keys, name = _as_numbers(column), str(column.name)
     present = keys[~np.isnan(keys)]
@@ -153,7 +152,7 @@ def _as_group(column: pd.Series, sample: Sample, times: list[NDArray[np.float64]
     if not alike.target or len(sizes) < FEWEST_CODES or 4 * sizes.max() > len(present):
         return 0.0
     # Rows of one age, or of one week, are alike too, but no more so than those of the next.
-    others = [neighbours(time) for time in times]
+    others = list(next_in_time)
     if is_number := is_numeric_dtype(column):
         others.append(neighbours(keys, equal=False))
     usual = max([0, *(sample.resemblance(o, (name,), strict=False).inputs for o in others)])
@@ -169,17 +168,36 @@ def _as_group(column: pd.Series, sample: Sample, times: list[NDArray[np.float64]
 
 
 def _as_order(
-    time: Key, group: Key | None, X: pd.DataFrame, y: pd.Series, is_copy: NDArray[np.bool_]
+    time: Key, group: Key | None, X: pd.DataFrame, y: pd.Series, shuffled: NDArray[np.intp]
 ) -> float:
     """Above 0 if rows that are near in time are alike, and not just for being of one group."""
     if np.isnan(time.values).mean() > 0.5 or pd.Series(time.values).nunique() < FEWEST_TIMES:
         return 0.0
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~is_copy))
-    pairs = shuffled[neighbours(time.values[shuffled])]
+    in_order = pairs = shuffled[neighbours(time.values[shuffled])]
     if group:
         pairs = pairs[:, group.values[pairs[0]] != group.values[pairs[1]]]
     pairs = thinned(pairs)
-    sample = Sample(X, y, pairs.ravel())
     without = (*time.columns, *(group.columns if group else ()))
-    alike = sample.resemblance(np.arange(pairs.size).reshape(2, -1), without)
-    return sum(alike) if alike.target > SLIGHT or alike.inputs > CLEAR else 0.0
+    alike = Sample(X, y, pairs.ravel()).resemblance(np.arange(pairs.size).reshape(2, -1), without)
+    if alike.target > SLIGHT or alike.inputs > CLEAR:
+        return alike.inputs + alike.target
+    if group:
+        return 0.0
+    rows = in_order[0, -SAMPLE_ROWS:]
+    targets = Sample(X[[]], y, rows)
+    return max([0, *(_as_series(X[n].iloc[rows], targets) for n in X if n not in without)])
+
+
+def _as_series(column: pd.Series, targets: Sample) -> float:
+    """Above 0 if the column tells several series apart, such as shops, each of which drifts.
+
+    Its rows are in time order. Those that follow each other in a series are set against any two.
+    """
+    keys = _as_numbers(column)
+    if (keys % 1 > 0).any() or not (pairs := neighbours(keys, equal=True)).size:
+        return 0.0
+    shuffled = np.random.default_rng(0).permutation(len(keys))
+    any_two = shuffled[neighbours(keys[shuffled], equal=True)]
+    near, usual = (targets.resemblance(p, (), strict=False).target for p in (pairs, any_two))
+    excess = (near - usual) / max(1 - usual, SLIGHT)
+    return excess if excess > max(CLEAR, STANDARD_ERRORS * (2 / pairs.shape[1]) ** 0.5) else 0.0

@@ -141,7 +141,7 @@ def _choose_features(
 ) -> tuple[TableCleaner, pd.DataFrame, list[str]]:
     """`blank` knows how the table is written, and gets its columns here.
 
-    Also gives the typed columns and which are dates, with those left out: they may tell who or when.
+    Also gives the typed columns and which are dates, even those left out: they tell who or when.
     """
     target, conventions = blank.target, blank.conventions
     asked = {choose_column("dataset.categorical", name, list(cells)) for name in source.categorical}
