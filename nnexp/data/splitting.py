@@ -74,7 +74,7 @@ def _up_to_origin(dataset: Dataset, rows: Indices, settings: DataSettings, repea
     needed = settings.train_size if is_whole(settings.train_size) else 0
     spare = max(0, min(n_val, n_train - (needed or 0) - np.bincount(times).max()))
     end = times[-1 - int(spare * repeat / (settings.repeats - 1 or 1))]
-    return rows[dataset.order[rows] <= end]
+    return np.compress(dataset.order[rows] <= end, rows)
 
 
 def _n_held_out(dataset: Dataset, rows: Indices) -> int:
@@ -95,8 +95,8 @@ def _hold_out(dataset: Dataset, rows: Indices, rng: np.random.Generator) -> tupl
         kept, held = map(np.sort, np.split(_stratified_order(dataset, rows, rng), [-n_held]))
     if not (len(kept) and len(held)):
         raise InputError(
-            f"{dataset.name} has too few different groups or times to hold some out. "
-            "Set dataset.group=none or dataset.order=none, or name another column."
+            f"{dataset.name} has too few different groups or times to hold some out and still "
+            "train on every class. Set dataset.group=none or dataset.order=none, or name another column."
         )
     return kept, held
 

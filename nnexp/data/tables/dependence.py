@@ -71,7 +71,7 @@ def find_keys(
         taken |= {*dates, *(name for time in times for name in time.columns)}
         next_in_time = [neighbours(time.values[rows]) for time in times]
         scores = {
-            name: _as_group(columns[name].iloc[rows], sample, next_in_time)
+            name: _as_group(columns[name], rows, sample, next_in_time)
             for name in columns
             if name not in taken and cleaner.columns != [name]
         }
@@ -117,7 +117,7 @@ def _as_times(column: pd.Series) -> NDArray[np.float64]:
         return np.asarray(column, float)
     labels = pd.Series(column.cat.categories, dtype="str")
     numbers = pd.to_numeric(labels, errors="coerce").fillna(labels.str[:3].map(MONTHS))
-    return np.asarray(numbers, float)[np.asarray(column.cat.codes)]
+    return np.asarray(numbers.take(column.cat.codes), float)
 
 
 def _times(columns: pd.DataFrame, dates: list[str]) -> Iterator[Key]:
@@ -136,8 +136,11 @@ def _times(columns: pd.DataFrame, dates: list[str]) -> Iterator[Key]:
         yield Key(tuple(parts), digits @ 100.0 ** np.arange(len(parts))[::-1])
 
 
-def _as_group(column: pd.Series, sample: Sample, next_in_time: list[Pairs]) -> float:
+def _as_group(
+    whole: pd.Series, rows: NDArray[np.intp], sample: Sample, next_in_time: list[Pairs]
+) -> float:
     """Above 0 if it names who was measured. The less it looks so, the more its rows must show."""
+    column = whole.iloc[rows]
     keys, name = _as_numbers(column), str(column.name)
     present = keys[~np.isnan(keys)]
     if 2 * len(present) < len(keys) or (present % 1).any():
@@ -158,7 +161,7 @@ def _as_group(column: pd.Series, sample: Sample, next_in_time: list[Pairs]) -> f
     usual = max([0, *(sample.resemblance(o, (name,), strict=False).inputs for o in others)])
     excess = (alike.inputs - usual) / max(1 - usual, SLIGHT)
     if is_number:
-        are_codes = len(sizes) > 0.9 * (np.ptp(present) + 1)
+        are_codes = excess > CLEAR and whole.nunique() > 0.9 * (whole.max() - whole.min() + 1)
     else:
         are_codes = column.iloc[:1000].astype("str").str.fullmatch(CODE, case=False).mean() > 0.5
     if are_codes:
