@@ -14,8 +14,8 @@ from nnexp.study.running import Outcome, Pool, Runner
 from nnexp.study.store import Store
 from nnexp.study.trial import Trial
 from nnexp.verdicts.experiments import try_remedies
-from nnexp.verdicts.rule import doubt_winner, judge
-from nnexp.verdicts.winner import choose
+from nnexp.verdicts.rule import judge
+from nnexp.verdicts.winner import choose, doubt_winner
 from nnexp.workers import result_of
 
 Train = Callable[[Sweep, list[Trial], Store, Pool, Progress], None]

@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from nnexp.checks import InputError, check_choice, require
 from nnexp.config import Config, as_list, as_shown, overrides_of
 from nnexp.data.dataset import Dataset
-from nnexp.data.settings import DataSettings, source_of
+from nnexp.data.settings import BuiltIn, DataSettings, source_of
 from nnexp.data.sources import Loader
 from nnexp.data.splitting import draw_split
 from nnexp.engine.activations import ACTIVATIONS, compile_activation, own_pair
@@ -64,6 +64,8 @@ class Trial:
         """What was swept; where nothing was, what was set."""
         shown = self.swept or overrides_of(self.config)
         pairs = [f"{k}={as_shown(value)}" for k, value in shown.items() if "tracking" not in k]
+        if not self.swept and not isinstance(self.data.source, BuiltIn):
+            pairs = [self.dataset.name, *(pair for pair in pairs if not pair.startswith("dataset"))]
         return " ".join(pairs)[:240] or "defaults"
 
     @property

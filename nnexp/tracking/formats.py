@@ -106,6 +106,8 @@ def _result_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     data = stored["data"]
     del stored["overrides"], data["linear_width"]
     stored["config"]["metric"] = name = data["score_name"]
+    if stored["config"]["dataset"]["name"] == "file":
+        stored["config"]["dataset"] |= {"group": "none", "order": "none"}
     data |= {"metric": name, "metric_label": METRICS[name].label, "sign": 1}
     data |= {"is_share": name == "accuracy", "needs_weights": False}
     data |= {"n_effective": data["n_val"], "n_compared": stored["config"]["repeats"]}

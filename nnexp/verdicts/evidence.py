@@ -18,6 +18,11 @@ def unit(data: DataFacts) -> float:
     return (2 if data.n_classes else 1) * max(abs(data.chance), abs(best - data.chance), 1e-12)
 
 
+def least_skill(data: DataFacts, baseline: float) -> float:
+    """The merit to beat. Under a trend the baseline's R² is below 0, which is still no skill."""
+    return max(baseline, 0) if data.metric == "r2" else data.sign * baseline
+
+
 def sampling_error(result: Result) -> float:
     """The error that few validation rows leave in a mean, even if the repeats happen to agree."""
     data, score, n_rows = result.data, result.average("val_score"), result.data.n_effective

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from nnexp.study.results import Advice, Cause, Entry, Label, Result, Sweep, Verdict
 from nnexp.verdicts import advice
-from nnexp.verdicts.evidence import Difference, sampling_error, unit
+from nnexp.verdicts.evidence import Difference, least_skill, sampling_error, unit
 from nnexp.verdicts.remedies import SMALL_GAIN, Remedy, is_climbing, is_unstable, neighbours
 
 Tried = dict[Entry, list[Remedy]]
@@ -60,17 +60,6 @@ def is_settled(entry: Entry, free: list[Remedy], level: float) -> bool:
     if room <= SMALL_GAIN:
         return _gap(entry.result).mean <= SMALL_GAP
     return any(_helps(gain := _gain(entry, it)) and gain.mean >= NEARLY * room for it in free)
-
-
-def doubt_winner(entry: Entry) -> None:
-    """The test rows change no choice, but a winner that fails on them is not called good."""
-    winner, data = entry.winner, entry.result.data
-    if not winner or winner.test_score is None or winner.baseline is None:
-        return
-    floor = _floor(data.metric, data.sign * winner.baseline)
-    if entry.verdict.label == "good" and data.sign * winner.test_score <= floor:
-        reason = f"{entry.verdict.reason} But on the test rows it does not beat the baseline."
-        entry.verdict = replace(entry.verdict, label="inconclusive", reason=reason)
 
 
 @dataclass
@@ -181,7 +170,7 @@ class _Case:
 
     def _skill(self) -> Difference:
         data = self.entry.result.data
-        floor = _floor(data.metric, data.sign * data.chance)
+        floor = least_skill(data, data.chance)
         return Difference.between(self._merits, [floor] * len(self._merits), data)
 
     @property
@@ -191,7 +180,7 @@ class _Case:
     @property
     def _baseline(self) -> str:
         data = self.entry.result.data
-        return self._shown(data.sign * _floor(data.metric, data.sign * data.chance))
+        return self._shown(data.sign * least_skill(data, data.chance))
 
     @property
     def _rival_reaches(self) -> str:
@@ -200,11 +189,6 @@ class _Case:
 
     def _shown(self, score: float) -> str:
         return self.entry.result.data.shown(score)
-
-
-def _floor(metric: str, baseline: float) -> float:
-    """Under a trend the training rows' mean scores below an R² of 0, which is still no skill."""
-    return max(baseline, 0) if metric == "r2" else baseline
 
 
 def _gain(entry: Entry, remedy: Remedy) -> Difference:

@@ -1,9 +1,10 @@
 """Choose one network for a data setting, from validation rows alone, and describe it."""
 
+from dataclasses import replace
 from statistics import fmean
 
 from nnexp.study.results import BOOSTING, Entry, Sweep, Winner
-from nnexp.verdicts.evidence import Difference, unit
+from nnexp.verdicts.evidence import Difference, least_skill, unit
 
 AS_GOOD = 0.008  # in the metric's unit: how far behind the best a smaller network may be
 MOST_NAMED = 6  # classes or columns in a sentence
@@ -25,6 +26,22 @@ def choose(entries: list[Entry]) -> Entry | None:
         filter(is_as_good, trained),
         key=lambda e: (e.result.n_parameters, -e.result.merit, e.result.average("val_loss")),
     )
+
+
+def beats_baseline(entry: Entry) -> bool:
+    """On the test rows, where a winner has any."""
+    winner, data = entry.winner, entry.result.data
+    if not winner or winner.test_score is None or winner.baseline is None:
+        return True
+    return data.sign * winner.test_score > least_skill(data, winner.baseline)
+
+
+def doubt_winner(entry: Entry) -> None:
+    """The test rows change no choice, but a winner that fails on them is not called good."""
+    if entry.verdict.label == "good" and not beats_baseline(entry):
+        figures = entry.verdict.reason.partition(" Nothing tried")[0]
+        reason = f"{figures} But on the test rows it does not beat the baseline."
+        entry.verdict = replace(entry.verdict, label="inconclusive", reason=reason)
 
 
 def about_winner(entry: Entry, sweep: Sweep) -> str:
@@ -61,6 +78,8 @@ def _against_others(entry: Entry, winner: Winner) -> str:
     answer = "one class" if data.n_classes else "the mean"
     baseline = data.chance if winner.baseline is None else winner.baseline
     text = f"The baseline, which always answers {answer}, scores {data.shown(baseline)}."
+    if winner.test_score is not None and not beats_baseline(entry):
+        text += " On the test rows the network shows no skill."
     if not data.references:
         return text
     name, scores = max(data.references.items(), key=lambda pair: data.sign * fmean(pair[1]))
