@@ -10,6 +10,7 @@ width: 32            # units in each hidden layer
 activation: relu     # sigmoid, tanh, relu, leaky_relu, elu, silu, identity, or module.name
 init: auto           # auto, he, glorot, uniform
 loss: auto           # auto, cross_entropy, squared_error, poisson
+ensemble: 1          # this many networks, averaged; with patience, each stops on another fold
 
 # Training
 epochs: 100          # exactly this many, unless patience is set

@@ -23,6 +23,17 @@ class _LiveArrays(list[Floats]):
 class FittedAttributes:
     network_: NeuralNetwork
     _state: dict[str, Any]  # a `training.State`, as plain arrays
+    _other_networks: tuple[NeuralNetwork, ...] = ()
+
+    @property
+    def networks_(self) -> list[NeuralNetwork]:
+        """The ensemble's members. `network_`, the weights and the curves are the first one's."""
+        check_is_fitted(self)
+        return self._networks
+
+    @property
+    def _networks(self) -> list[NeuralNetwork]:
+        return [self.network_, *self._other_networks]
 
     @property
     def history_(self) -> pd.DataFrame:

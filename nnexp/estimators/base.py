@@ -1,7 +1,9 @@
 """What the classifier and the regressor share: everything but the meaning of the target."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from copy import deepcopy
+from itertools import repeat
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +20,8 @@ from nnexp.engine.compilation import Floats
 from nnexp.engine.examples import Examples, as_examples
 from nnexp.engine.training import Data, Plan, State
 from nnexp.estimators.attributes import FittedAttributes
-from nnexp.estimators.fitting import check_memory, run_epochs
+from nnexp.estimators.ensembles import folds, member_seeds, row_losses
+from nnexp.estimators.fitting import DivergenceError, check_memory, history_of, run_epochs
 from nnexp.estimators.holdout import (
     Rows,
     digest_of,
@@ -32,6 +35,7 @@ from nnexp.estimators.settings import (
     check_settings,
     find_activation,
     hidden_widths,
+    stops_on_folds,
 )
 from nnexp.network import NeuralNetwork
 
@@ -42,12 +46,20 @@ MODEL_FORMAT = 2  # raise it, and migrate in `__setstate__`, when what a fit sto
 def supports_partial_fit(estimator: NetworkSettings) -> bool:
     if estimator.optimizer == "lbfgs":
         raise AttributeError("partial_fit needs optimizer sgd or adam.")
+    if estimator.ensemble != 1:
+        raise AttributeError("partial_fit needs ensemble=1.")
     return True
 
 
 class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # type: ignore[misc]
     # With metadata routing on, validation data arrives without a call to `set_fit_request`.
-    __metadata_request__fit: ClassVar = {"X_val": True, "y_val": True, "sample_weight_val": True}
+    # `groups` are mostly meant for a splitter, so they arrive only on request.
+    __metadata_request__fit: ClassVar = {
+        "X_val": True,
+        "y_val": True,
+        "sample_weight_val": True,
+        "groups": False,
+    }
     _losses: ClassVar[tuple[str, ...]]
 
     _seed: int
@@ -115,11 +127,13 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         validation: tuple[Any, Any, ArrayLike | None],
         *,
         is_partial: bool,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """An error or Ctrl-C leaves a fitted estimator as it was: nothing is changed in place."""
         before = vars(self).copy()
         try:
-            self._run(weighted_rows(X, y, sample_weight, "sample_weight"), validation, is_partial)
+            rows = weighted_rows(X, y, sample_weight, "sample_weight", groups)
+            self._run(rows, validation, is_partial)
         except BaseException:
             self.__dict__ = before
             raise
@@ -130,10 +144,11 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
     ) -> None:
         resumes = self.__sklearn_is_fitted__()
         seed = self._seed if resumes else _draw_seed(self.random_state)
-        train, val = self._split(rows, *validation, seed)
+        splits = self._splits(rows, *validation, seed)
+        train, val = next(splits)
         held_out = digest_of(val) if val and (self.patience or validation[0] is None) else None
         if not resumes:
-            self._learn_target(train)
+            self._learn_target(rows if stops_on_folds(self) else train)
         elif val and validation[0] is None and held_out != self._held_out:
             raise InputError(
                 "Rows held out now may have been trained on before. To go on training with other "
@@ -143,8 +158,31 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         network, state = self._resume() if resumes else self._begin(X.shape[1], X.dtype, seed)
         if resumes and (self._update_target(train, network) or held_out != self._held_out):
             state.marks[training.BEST_VAL_LOSS] = np.inf
-        plan = Plan(
-            last_epoch=len(state.curves) + (1 if is_partial else int(self.epochs)),
+        plan = self._plan(train, len(state.curves), seed, is_partial=is_partial)
+        data, weight_seen = self._engine_data(
+            train, val, self._weight_seen if resumes and is_partial else (0.0, 0)
+        )
+        state = run_epochs(network, data, plan, self, state)
+        others = zip(member_seeds(seed, self.ensemble)[1:], splits, strict=False)
+        try:
+            self._other_networks = tuple(self._member(own, *split) for own, split in others)
+        except DivergenceError as error:
+            error.history = history_of(state.curves[: error.epoch - 1])
+            raise
+        self.network_, self._state, self._seed = network, state._asdict(), seed
+        self._held_out, self._weight_seen = held_out, weight_seen
+        self._trained_by, self._format = self.optimizer, MODEL_FORMAT
+
+    def _member(self, seed: int, train: Rows, val: Rows | None) -> NeuralNetwork:
+        """One after the first. Nobody reads its curves, so it validates only to stop."""
+        network, state = self._begin(train.X.shape[1], train.X.dtype, seed)
+        data, _ = self._engine_data(train, val if self.patience else None, (0.0, 0))
+        run_epochs(network, data, self._plan(train, 0, seed, is_partial=False), self, state)
+        return network
+
+    def _plan(self, train: Rows, epochs_done: int, seed: int, *, is_partial: bool) -> Plan:
+        return Plan(
+            last_epoch=epochs_done + (1 if is_partial else int(self.epochs)),
             batch_size=int(min(self.batch_size or len(train.y), len(train.y))),
             shuffle=bool(self.shuffle),
             l2=float(self.l2),
@@ -153,21 +191,17 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             seed=seed,
             metric=self._metric(),
         )
-        data, weight_seen = self._engine_data(
-            train, val, self._weight_seen if resumes and is_partial else (0.0, 0)
-        )
-        state = run_epochs(network, data, plan, self, state)
-        if plan.patience and np.isfinite(state.marks[training.BEST_VAL_LOSS]):
-            network.parameters[:] = state.best_parameters
-        self.network_, self._state, self._seed = network, state._asdict(), seed
-        self._held_out, self._weight_seen = held_out, weight_seen
-        self._trained_by, self._format = self.optimizer, MODEL_FORMAT
 
-    def _split(
+    def _splits(
         self, rows: Rows, X_val: Any, y_val: Any, weights: ArrayLike | None, seed: int
-    ) -> tuple[Rows, Rows | None]:
+    ) -> Iterator[tuple[Rows, Rows | None]]:
+        """Each member's training and validation rows."""
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together; got only one of them.")
+        by_class = self._metric() != scores.R_SQUARED and rows.y.ndim == 1
+        share = self.validation_fraction
+        if stops_on_folds(self):
+            return folds(rows, share, by_class, seed)
         if X_val is not None:
             try:
                 X_val, y_val = self._read(X_val, y_val, rows.X.dtype)
@@ -176,12 +210,10 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             if sparse.issparse(X_val) != sparse.issparse(rows.X):  # the engine takes one kind
                 X_val = X_val.toarray() if sparse.issparse(X_val) else sparse.csr_array(X_val)
             warn_if_on_another_scale(rows.X, X_val)
-            return rows, weighted_rows(X_val, y_val, weights, "sample_weight_val")
-        if self.validation_fraction is None and self.patience is None:
-            return rows, None
-        by_class = self._metric() != scores.R_SQUARED and rows.y.ndim == 1
-        share = self.validation_fraction
-        return hold_out(rows, share, by_class, seed, groups_copies=self._groups_copies)
+            return repeat((rows, weighted_rows(X_val, y_val, weights, "sample_weight_val")))
+        if share is None and self.patience is None:
+            return repeat((rows, None))
+        return repeat(hold_out(rows, share, by_class, seed, groups_copies=self._groups_copies))
 
     def _shape(self, n_features: int) -> tuple[tuple[int, ...], Any, str, str]:
         n_outputs, output, loss = self._output_layer()
@@ -190,11 +222,13 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
 
     def _begin(self, n_features: int, dtype: Any, seed: int) -> tuple[NeuralNetwork, State]:
         shape = self._shape(n_features)
-        check_memory(shape[0], dtype.itemsize, self.optimizer)
+        check_memory(shape[0], dtype.itemsize, self)
         network = NeuralNetwork.random(*shape, init=self.init, seed=seed, dtype=dtype)
         return network, training.new_state(network.parameters)
 
     def _resume(self) -> tuple[NeuralNetwork, State]:
+        if self._other_networks:
+            raise InputError("An ensemble cannot go on training. Call fit without warm_start.")
         network = deepcopy(self.network_)
         shape = self._shape(network.sizes[0])
         if shape != (network.sizes, network.activation, network.output, network.loss):
@@ -252,6 +286,13 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         """What `network_` is trained to output for `y`, as its `loss_and_gradients` takes it."""
         check_is_fitted(self)
         return self._encode(self._read_target(np.asarray(y)))
+
+    def mean_loss(self, X: Any, y: ArrayLike) -> float:
+        """The loss of the predictions for these rows, in the units of `history_`."""
+        X, rows = self._inputs(X), Rows(X, self._read_target(np.asarray(y)), None)
+        losses = row_losses(self._networks, X, self._encode(rows.y))
+        weights = relative(self._loss_weights(rows, rows))
+        return float(np.mean(losses if weights is None else losses * weights))
 
     def hidden_outputs(self, X: Any) -> list[Floats]:
         """Each hidden layer's output for `X`, with shape (rows, units)."""

@@ -17,6 +17,7 @@ from nnexp.checks import InputError, is_number, require
 from nnexp.engine import scores
 from nnexp.engine.compilation import Floats
 from nnexp.estimators.base import BaseNetwork, supports_partial_fit
+from nnexp.estimators.ensembles import mean_outputs, mean_z
 from nnexp.estimators.holdout import Rows
 
 
@@ -52,6 +53,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
     init : auto, he, glorot or uniform.
     shuffle : whether each epoch takes the rows in a new order.
     patience : stop after this many epochs without a lower validation loss; keep the best weights.
+    ensemble : this many networks, averaged. With `patience`, each stops on another fold of `X`.
     validation_fraction : share of the rows held out for `history_`, where there is no `X_val`.
     warm_start : whether `fit` goes on from the last fit.
     random_state : seeds the weights, the order, the dropout and the held-out rows.
@@ -61,7 +63,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
     Attributes
     ----------
     history_ : DataFrame of the training and validation curves, by epoch.
-    network_ : the `NeuralNetwork`.
+    network_ : the `NeuralNetwork`; in an ensemble, the first of `networks_`.
     classes_, coefs_, intercepts_, loss_curve_, n_iter_ : shaped as in `MLPClassifier`.
 
     Examples
@@ -87,11 +89,17 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
         y_val: Any = None,
         sample_weight_val: ArrayLike | None = None,
         classes: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
-        """Train for `epochs`. `classes` lists every label, where `y` may lack some."""
+        """Train for `epochs`.
+
+        `classes` lists every label, where `y` may lack some. Rows with the same value in `groups`
+        are held out together.
+        """
         X, y = self._start(X, y, resumes=self.warm_start and self.__sklearn_is_fitted__())
         self._learn_classes(y, classes)
-        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), is_partial=False)
+        validation = X_val, y_val, sample_weight_val
+        return self._train(X, y, sample_weight, validation, is_partial=False, groups=groups)
 
     @available_if(supports_partial_fit)  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -123,11 +131,11 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
         """A column for each of `classes_`. Unless there are several labels, a row sums to 1."""
         X = self._inputs(X)
         if self._is_multilabel or self.network_.output == "softmax":
-            return self.network_.outputs(X)
+            return mean_outputs(self._networks, X)
         if self.network_.loss == "cross_entropy":
-            second = self.network_.outputs(X)
+            second = mean_outputs(self._networks, X)
             return np.hstack([1 - second, second])
-        return np.exp(self._log_proba(self.network_.outputs(X, activated=False)))
+        return np.exp(self._log_proba(mean_z(self._networks, X)))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`, which stays finite where that rounds to zero."""
@@ -135,7 +143,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
 
     def _logits(self, X: Any) -> Floats:
         X = self._inputs(X)
-        return self.network_.outputs(X, activated=False)
+        return mean_z(self._networks, X)
 
     def _log_proba(self, z: Floats) -> Floats:
         if self._is_multilabel:

@@ -35,16 +35,19 @@ class DivergenceError(ValueError):
         self.epoch, self.history = epoch, history
 
 
-def check_memory(sizes: tuple[int, ...], itemsize: int, optimizer: str) -> None:
-    n_parameters = count_parameters(sizes)
-    needed = n_parameters * itemsize * COPIES_OF_PARAMETERS[optimizer]
+def check_memory(sizes: tuple[int, ...], itemsize: int, settings: NetworkSettings) -> None:
+    n_parameters, n_members = count_parameters(sizes), int(settings.ensemble)
+    # An ensemble keeps its first member's state, and the others' weights.
+    n_copies = COPIES_OF_PARAMETERS[settings.optimizer] + (n_members + 2 if n_members > 1 else 0)
+    needed = n_parameters * itemsize * n_copies
     if needed > 2**28:
         import psutil  # only large networks pay for the import
 
         if needed > (available := psutil.virtual_memory().available):
             raise MemoryError(
-                f"A network of {n_parameters:,} parameters needs {needed / 1e9:,.0f} GB of memory "
-                f"to train, and {available / 1e9:,.0f} GB are free. Lower width or hidden."
+                f"A network of {n_parameters * n_members:,} parameters needs {needed / 1e9:,.0f} "
+                f"GB of memory to train, and {available / 1e9:,.0f} GB are free. "
+                f"Lower {'ensemble, ' * (n_members > 1)}width or hidden."
             )
 
 
@@ -62,7 +65,10 @@ def history_of(curves: Floats) -> pd.DataFrame:
 def run_epochs(
     network: NeuralNetwork, data: Data, plan: Plan, settings: NetworkSettings, state: State
 ) -> State:
-    """Train `network` in place up to `plan.last_epoch`, and return the state with its curves."""
+    """Train `network` in place up to `plan.last_epoch`, and return the state with its curves.
+
+    With patience, the network ends with its best weights.
+    """
     net, activate = network.for_engine(data.train)
     work = new_workspace(net, max(data.train.n_rows, data.val.n_rows))
     if (halt := HALT.get(None)) is not None:
@@ -121,6 +127,8 @@ def run_epochs(
             "The validation loss is NaN in every epoch, with validation inputs as large as "
             f"{abs(data.val.values).max(initial=0):.3g}. Scale them like the training rows."
         )
+    if plan.patience and np.isfinite(state.marks[training.BEST_VAL_LOSS]):
+        network.parameters[:] = state.best_parameters
     return state
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -20,16 +21,18 @@ class Rows(NamedTuple):
     X: Any
     y: NDArray[Any]
     weights: Floats | None
+    groups: NDArray[Any] | None = None  # the user's labels of rows that are held out together
 
     def take(self, chosen: NDArray[Any]) -> Self:
-        weights = None if self.weights is None else self.weights[chosen]
-        return type(self)(self.X[chosen], self.y[chosen], weights)
+        return type(self)(*(None if part is None else part[chosen] for part in self))
 
 
-def weighted_rows(X: Any, y: NDArray[Any], weights: Any, key: str) -> Rows:
+def weighted_rows(X: Any, y: NDArray[Any], weights: Any, key: str, groups: Any = None) -> Rows:
     """Check the weights. A row of weight zero is left out, as if it had never been there."""
+    if groups is not None and (groups := np.asarray(groups)).shape != (len(y),):
+        raise InputError(f"groups must have shape ({len(y)},); got {groups.shape}.")
     if weights is None:
-        return Rows(X, y, None)
+        return Rows(X, y, None, groups)
     weights = np.asarray(weights, np.float64)
     if weights.ndim == 0:
         weights = np.full(len(y), weights)
@@ -39,7 +42,7 @@ def weighted_rows(X: Any, y: NDArray[Any], weights: Any, key: str) -> Rows:
         raise InputError(f"{key} must be finite and not negative.")
     if not weights.any():
         raise InputError(f"{key} is zero for every row; at least one weight must be above zero.")
-    rows = Rows(X, y, weights)
+    rows = Rows(X, y, weights, groups)
     return rows if weights.all() else rows.take(np.flatnonzero(weights))
 
 
@@ -48,7 +51,14 @@ def relative(weights: Floats | None) -> Floats | None:
 
 
 def digest_of(rows: Rows) -> str:
-    return str(joblib.hash(tuple(rows)))
+    return str(joblib.hash((rows.X, rows.y, rows.weights)))
+
+
+def group_numbers(rows: Rows) -> NDArray[np.intp] | None:
+    """From 0, for the rows that stay on one side: the user's groups, or else copies."""
+    if rows.groups is None:
+        return number_copies(rows.X)
+    return pd.factorize(rows.groups, use_na_sentinel=False)[0]
 
 
 def hold_out(
@@ -68,10 +78,12 @@ def hold_out(
             f"Holding out {n_val} of n_samples={n_rows} rows leaves {n_rows - n_val} to train on, "
             f"and both parts need {need}. Change validation_fraction, or pass X_val and y_val."
         )
-    if groups_copies and (groups := number_copies(rows.X)) is not None:
+    if groups_copies and (groups := group_numbers(rows)) is not None:
         is_val = choose_groups(groups, np.searchsorted(labels, strata), n_val / n_rows, seed)
         if is_val.any():  # or else each class is one row, repeated
             return rows.take(np.flatnonzero(~is_val)), rows.take(np.flatnonzero(is_val))
+        if rows.groups is not None:
+            raise InputError("groups has too few values to hold some out and train on each class.")
     parts = train_test_split(
         np.arange(n_rows), test_size=n_val, stratify=rows.y if by_class else None, random_state=seed
     )

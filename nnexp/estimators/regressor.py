@@ -12,6 +12,7 @@ from nnexp.checks import InputError
 from nnexp.engine import scores
 from nnexp.engine.compilation import Floats
 from nnexp.estimators.base import BaseNetwork, supports_partial_fit
+from nnexp.estimators.ensembles import mean_outputs
 from nnexp.estimators.holdout import Rows
 from nnexp.estimators.targets import TargetSummary
 from nnexp.network import NeuralNetwork
@@ -45,10 +46,12 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
-        """Train for `epochs`."""
+        """Train for `epochs`. Rows with the same value in `groups` are held out together."""
         X, y = self._start(X, y, resumes=self.warm_start and self.__sklearn_is_fitted__())
-        return self._train(X, y, sample_weight, (X_val, y_val, sample_weight_val), is_partial=False)
+        validation = X_val, y_val, sample_weight_val
+        return self._train(X, y, sample_weight, validation, is_partial=False, groups=groups)
 
     @available_if(supports_partial_fit)  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -68,7 +71,7 @@ class NeuralNetworkRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         """A number for each row, or a row of them where the target had several columns."""
         X = self._inputs(X)
-        outputs, scale = self.network_.outputs(X), self.target_scale_
+        outputs, scale = mean_outputs(self._networks, X), self.target_scale_
         y = outputs * scale + self.target_offset_
         # float32 has too few digits for a small spread around a large offset, such as timestamps.
         if ((abs(self.target_offset_) < 1e3 * scale) & (scale > 1e-19) & (scale < 1e19)).all():

@@ -38,10 +38,16 @@ class NetworkSettings:
     init: str = "auto"
     shuffle: bool = True
     patience: int | None = None
+    ensemble: int = 1
     validation_fraction: float | None = None
     warm_start: bool = False
     random_state: int | np.random.RandomState | None = None
     verbose: bool = False
+
+
+def stops_on_folds(settings: NetworkSettings) -> bool:
+    """Whether patience watches folds of the training rows, and no validation rows."""
+    return settings.ensemble > 1 and settings.patience is not None
 
 
 def hidden_widths(hidden: Any, width: Any) -> tuple[int, ...]:
@@ -71,7 +77,8 @@ def check_settings(settings: NetworkSettings) -> None:
     checks.check_choice("optimizer", settings.optimizer, [*METHODS, "lbfgs"])
     checks.check_choice("schedule", settings.schedule, SCHEDULES)
     checks.check_choice("init", settings.init, INITS)
-    checks.check_whole("epochs", settings.epochs, 1)
+    for key in ("epochs", "ensemble"):
+        checks.check_whole(key, getattr(settings, key), 1)
     for key in ("batch_size", "patience"):
         checks.check_whole(key, getattr(settings, key), 1, optional=True)
     for key in ("learning_rate", "epsilon"):
@@ -84,5 +91,7 @@ def check_settings(settings: NetworkSettings) -> None:
     checks.require(checks.is_number(l2) and l2 >= 0, "l2", l2, "a number, 0 or more")
     is_share = share is None or (checks.is_number(share) and 0 < share < 1)
     checks.require(is_share, "validation_fraction", share, "between 0 and 1, or None")
+    if settings.warm_start and settings.ensemble > 1:
+        raise InputError("warm_start needs ensemble=1: an ensemble is trained in one call to fit.")
     if settings.dropout and settings.optimizer == "lbfgs":
         raise InputError("dropout needs optimizer sgd or adam: lbfgs cannot follow a random loss.")

@@ -1,6 +1,5 @@
 """Train a winner on all but the test rows, and only then look at those."""
 
-from copy import copy
 from dataclasses import replace
 from statistics import median
 from typing import Any
@@ -13,6 +12,7 @@ from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split, final_split
 from nnexp.estimators.fitting import DivergenceError
+from nnexp.estimators.settings import stops_on_folds
 from nnexp.study import assessing
 from nnexp.study.repeats import fit
 from nnexp.study.results import Result, Winner
@@ -27,8 +27,9 @@ def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
     dataset, split = trial.dataset, final_split(trial.dataset, trial.data)
     prepared = prepare(dataset, split, trial.data.scale)
     cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
-    # No rows are left to stop on, so it trains for as long as patience found best.
-    changes = {"patience": None, "epochs": result.best_epoch} if trial.network.patience else {}
+    # One network has no rows left to stop on, so it trains for as long as patience found best.
+    needs_rows = trial.network.patience and not stops_on_folds(trial.network)
+    changes = {"patience": None, "epochs": result.best_epoch} if needs_rows else {}
     estimator = _sound_fit(trial.changed(changes), prepared, result)
 
     first = prepare(dataset, draw_split(dataset, trial.data, 0), trial.data.scale)
@@ -70,20 +71,12 @@ def _sound_fit(trial: Trial, prepared: Prepared, result: Result) -> Any:
         except DivergenceError as diverged:
             error = diverged
             continue
-        fits[loss := _training_loss(estimator, prepared)] = estimator
-        if loss <= expected:
+        fits[loss := estimator.mean_loss(prepared.X_train, prepared.y_train)] = estimator
+        if loss <= expected or trial.network.ensemble > 1:  # which averages its luck
             break
     if error and not fits:
         raise error
     return fits[min(fits)]
-
-
-def _training_loss(estimator: Any, prepared: Prepared) -> float:
-    """As in the curves: after the last step and without dropout. A step of no size measures it."""
-    rows = prepared.X_train, prepared.y_train
-    probe = copy(estimator).set_params(optimizer="sgd", momentum=0.0, learning_rate=1e-30)
-    probe.set_params(dropout=0.0, batch_size=None, epochs=1, warm_start=True)
-    return float(probe.fit(*rows).loss_)
 
 
 def _retype_classes(estimator: Any, dataset: Dataset) -> list[str]:
@@ -93,9 +86,10 @@ def _retype_classes(estimator: Any, dataset: Dataset) -> list[str]:
         values = dict(zip(labels, typed.tolist(), strict=True))
         estimator.class_weight = {values[str(k)]: it for k, it in estimator.class_weight.items()}
     order = np.argsort(typed)  # as text, 10.5 comes before 2.5
-    estimator.classes_, last = typed[order], estimator.network_.layers[-1]
-    for part in (last.weights, last.biases):  # two classes share one unit
-        part[...] = part[..., order] if part.shape[-1] > 1 else part * (order[1] - order[0])
+    estimator.classes_ = typed[order]
+    for last in (network.layers[-1] for network in estimator.networks_):
+        for part in (last.weights, last.biases):  # two classes share one unit
+            part[...] = part[..., order] if part.shape[-1] > 1 else part * (order[1] - order[0])
     return [dataset.cleaner.class_names[at] for at in order]
 
 

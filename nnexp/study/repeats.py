@@ -10,16 +10,19 @@ from statistics import fmean, harmonic_mean
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import nnexp
-from nnexp.data.dataset import Dataset
+from nnexp.data.dataset import Dataset, Indices
 from nnexp.data.preparing import Prepared
 from nnexp.data.settings import CLASSIFICATION
 from nnexp.data.splitting import HELD_OUT_SHARE, rows_for_test
 from nnexp.engine.compilation import Floats
 from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import output_layer
-from nnexp.estimators.fitting import DivergenceError, count_parameters
+from nnexp.estimators.ensembles import FOLDS
+from nnexp.estimators.fitting import DivergenceError
+from nnexp.estimators.settings import stops_on_folds
 from nnexp.study import diagnostics
 from nnexp.study.fingerprints import LIBRARIES
 from nnexp.study.results import CURVE_NAMES, DataFacts, Result
@@ -40,10 +43,24 @@ class Repeat:
 
 
 def fit(estimator: Any, dataset: Dataset, prepared: Prepared, *, validate: bool = True) -> None:
-    extras = {} if dataset.classes is None else {"classes": dataset.classes}
-    if validate:
+    extras: dict[str, Any] = {} if dataset.classes is None else {"classes": dataset.classes}
+    if stops_on_folds(estimator):
+        extras |= {"groups": _fold_groups(dataset, prepared.split.train)}
+    elif validate:
         extras |= {"X_val": prepared.X_val, "y_val": prepared.y_val}
     estimator.fit(prepared.X_train, prepared.y_train, **extras)
+
+
+def _fold_groups(dataset: Dataset, rows: Indices) -> Indices | None:
+    """In time order, each fold is a period, and a group goes with its earliest row."""
+    groups = None if dataset.groups is None else dataset.groups[rows]
+    if dataset.order is None:
+        return groups
+    times = dataset.order[rows]
+    if groups is not None:
+        times = pd.Series(times).groupby(groups).transform("min").to_numpy()
+    periods = np.searchsorted(np.sort(times), times) * FOLDS // len(rows)
+    return periods if np.bincount(periods).max() <= len(rows) / 2 else groups
 
 
 def train_repeat(
@@ -72,8 +89,10 @@ def train_repeat(
         measures["boundary"] = diagnostics.decision_boundary(estimator, dataset, prepared)
     curves = _bounded(estimator.history_)
     final = curves[curves[:, 1].argmin() if trial.network.patience else -1].tolist()
-    if trial.metric_name != trial.score_name:
-        sides = (prepared.X_train, prepared.y_train), (prepared.X_val, prepared.y_val)
+    sides = (prepared.X_train, prepared.y_train), (prepared.X_val, prepared.y_val)
+    if is_ensemble := trial.network.ensemble > 1:  # the curves are only its first member's
+        final[:2] = [min(WORST, estimator.mean_loss(X, y)) for X, y in sides]
+    if is_ensemble or trial.metric_name != trial.score_name:
         final[2:] = [trial.score(estimator, X, y) for X, y in sides]
     return Repeat(curves, estimator, final, measures)
 
@@ -147,7 +166,7 @@ def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Res
         config=trial.config,
         data=data,
         widths=list(trial.network.widths),
-        n_parameters=count_parameters((data.n_inputs, *trial.network.widths, n_outputs)),
+        n_parameters=trial.network.count_parameters(data.n_inputs, n_outputs),
         final=by_name(final),
         epochs=(kept + 1).tolist(),
         mean=by_name(mean[kept]),

@@ -182,7 +182,8 @@ def _family(trial: Trial) -> str:
     settings = network.by_key() | {"hidden": network.widths, "width": None}
     if not network.widths:
         settings["activation"] = None
-    if network.patience is None and network.optimizer != "lbfgs" and network.schedule != "cosine":
+    can_go_on = network.patience is None and network.ensemble == 1
+    if can_go_on and network.optimizer != "lbfgs" and network.schedule != "cosine":
         settings["epochs"] = None
     return repr([trial.setting, trial.measures, settings])
 

@@ -17,7 +17,7 @@ from nnexp.data.splitting import draw_split
 from nnexp.engine.activations import ACTIVATIONS, compile_activation, own_pair
 from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import NeuralNetworkClassifier
-from nnexp.estimators.fitting import check_memory
+from nnexp.estimators.fitting import check_memory, count_parameters
 from nnexp.estimators.regressor import NeuralNetworkRegressor
 from nnexp.estimators.settings import NetworkSettings, find_activation, hidden_widths
 from nnexp.secrets import redact
@@ -36,6 +36,9 @@ class Network(NetworkSettings):
     @property
     def widths(self) -> tuple[int, ...]:
         return hidden_widths(self.hidden, self.width)
+
+    def count_parameters(self, n_inputs: int, n_outputs: int) -> int:
+        return self.ensemble * count_parameters((n_inputs, *self.widths, n_outputs))
 
     def by_key(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in NETWORK_KEYS}
@@ -123,7 +126,7 @@ class Trial:
         least_run = min(network.epochs, network.patience or network.epochs)
         require(least_run <= most, "epochs", network.epochs, expected)
         try:
-            check_memory((dataset.X.shape[1], *network.widths, 1), 4, network.optimizer)
+            check_memory((dataset.X.shape[1], *network.widths, 1), 4, network)
         except MemoryError as error:
             raise InputError(str(error)) from None
         if (activation := find_activation(network.activation)) not in ACTIVATIONS:

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from statistics import fmean
 
 from nnexp.data.preparing import Prepared
-from nnexp.estimators.fitting import DivergenceError, count_parameters
+from nnexp.estimators.fitting import DivergenceError
 from nnexp.study.repeats import fit
 from nnexp.study.results import Entry, Sweep
 from nnexp.study.running import Pool, prepare_repeat
@@ -105,7 +105,9 @@ def _merit(trial: Trial, split: Future[Prepared]) -> float:
 def _work(entry: Entry, trial: Trial) -> float:
     """Of one fit of `trial`, which is the entry's own or a remedy for it."""
     data, network = entry.result.data, trial.network
-    size = count_parameters((data.n_inputs, *network.widths, max(data.n_classes, 1)))
+    size = network.count_parameters(data.n_inputs, max(data.n_classes, 1))
     has_stopped = network.patience and entry.result.epochs
     epochs = min(network.epochs, 2 * entry.result.epochs[-1]) if has_stopped else network.epochs
-    return (size + ROW_WORK) * data.n_train * epochs + FIT_WORK
+    return (
+        size + ROW_WORK * network.ensemble
+    ) * data.n_train * epochs + FIT_WORK * network.ensemble
