@@ -7,6 +7,7 @@ defaults:
 # The network
 hidden: 1            # hidden layers; 0 is none, and [64,32] gives each layer's width
 width: 32            # units in each hidden layer
+residual: false      # a hidden layer adds its input to its output, where their widths are equal
 activation: relu     # sigmoid, tanh, relu, leaky_relu, elu, silu, identity, or module.name
 init: auto           # auto, he, glorot, uniform
 loss: auto           # auto, cross_entropy, squared_error, poisson
@@ -26,6 +27,7 @@ beta_1: 0.9          # for adam
 beta_2: 0.999        # for adam
 epsilon: 1.0e-8      # for adam
 l2: 0.0              # penalty on the weights
+weight_decay: 0.0    # as in AdamW: each step shrinks the weights by learning_rate times this
 dropout: 0.0         # share of hidden units silenced in training
 class_weight: null   # balanced, or {class:weight}
 

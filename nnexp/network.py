@@ -15,8 +15,8 @@ from nnexp.engine import passes
 from nnexp.engine.activations import ACTIVATIONS, Activate, Activation, compile_activation
 from nnexp.engine.compilation import Floats
 from nnexp.engine.examples import Examples, as_examples, is_sparse
+from nnexp.engine.layout import Net, count_parameters, layout, matrices
 from nnexp.engine.losses import HEADS
-from nnexp.engine.propagation import Net, layout
 
 RECTIFIERS = ("relu", "leaky_relu", "elu", "silu")
 INITS = ("auto", "he", "glorot", "uniform")
@@ -103,9 +103,16 @@ class NeuralNetwork:
     The layers' values are copied into one flat array, `parameters`. The hidden layers share an
     activation. The last layer's goes with the loss: `softmax` or `sigmoid` with `cross_entropy`,
     `sigmoid` or `identity` with `squared_error`, and `exp` with `poisson`.
+
+    With `residual`, a hidden layer as wide as its input gives that input plus g(z) / depth, where
+    depth is the number of hidden layers.
     """
 
-    def __init__(self, layers: Sequence[NeuralNetworkLayer], loss: str) -> None:
+    residual = False  # for networks that were saved without it
+
+    def __init__(
+        self, layers: Sequence[NeuralNetworkLayer], loss: str, *, residual: bool = False
+    ) -> None:
         shapes = [layer.weights.shape for layer in layers]
         if not shapes or any(before[1] != after[0] for before, after in pairwise(shapes)):
             raise InputError(f"Each layer must take what the one before gives; got {shapes}.")
@@ -118,6 +125,7 @@ class NeuralNetwork:
             activations.pop(),
             str(layers[-1].activation),
             loss,
+            residual,
         )
 
     def _assemble(
@@ -127,6 +135,7 @@ class NeuralNetwork:
         activation: Activation,
         output: str,
         loss: str,
+        residual: bool,
     ) -> None:
         if (output, loss) not in HEADS:
             raise InputError(f"The last activation and the loss must be one of {list(HEADS)}.")
@@ -135,6 +144,7 @@ class NeuralNetwork:
         self.activation = activation
         self.output = output
         self.loss = loss
+        self.residual = bool(residual)
 
     @classmethod
     def random(
@@ -144,6 +154,7 @@ class NeuralNetwork:
         output: str = "softmax",
         loss: str = "cross_entropy",
         *,
+        residual: bool = False,
         init: str = "auto",
         seed: int | None = None,
         dtype: DTypeLike = np.float64,
@@ -158,9 +169,9 @@ class NeuralNetwork:
             raise InputError(f"sizes must be two or more numbers above 0; got {sizes}.")
         check_choice("init", init, INITS)
         check_activation_name(activation, [*ACTIVATIONS])
-        values = np.random.default_rng(seed).uniform(-1, 1, layout(sizes)[0][-1])
+        values = np.random.default_rng(seed).uniform(-1, 1, count_parameters(sizes))
         network = cls.__new__(cls)
-        network._assemble(values.astype(dtype), sizes, activation, output, loss)
+        network._assemble(values.astype(dtype), sizes, activation, output, loss, residual)
         for layer in network.layers if init != "uniform" else ():
             fan_in, fan_out = layer.weights.shape
             he = init == "he" or (init == "auto" and layer.activation in RECTIFIERS)
@@ -174,10 +185,12 @@ class NeuralNetwork:
 
     def forward(self, inputs: Any) -> list[tuple[Floats, Floats]]:
         """Every layer's (z, a) for `inputs` of shape (rows, inputs)."""
-        trace = []
-        for layer in self.layers:
-            z, inputs = layer.forward(inputs)
-            trace.append((z, inputs))
+        trace, depth = [], len(self.sizes) - 2
+        for at, layer in enumerate(self.layers):
+            z, a = layer.forward(inputs)
+            if self.residual and at < depth and self.sizes[at] == self.sizes[at + 1]:
+                a = np.asarray(a / depth + self._checked(inputs), a.dtype)
+            trace.append((z, inputs := a))
         return trace
 
     def outputs(self, inputs: Any, *, activated: bool = True) -> Floats:
@@ -230,18 +243,13 @@ class NeuralNetwork:
         parameters = np.require(self.parameters, requirements=("C", "A", "W"))
         if parameters.shape != (ends[-1],):  # compiled code trusts the sizes
             raise InputError(f"Sizes {self.sizes} take {ends[-1]} parameters, in one flat array.")
-        net = Net(parameters, ends, unit_starts, sizes, HEADS[self.output, self.loss], takes_sparse)
+        head = HEADS[self.output, self.loss]
+        net = Net(parameters, ends, unit_starts, sizes, head, takes_sparse, bool(self.residual))
         return net, compile_activation(self.activation, parameters.dtype)
 
     def _layers_of(self, buffer: Floats) -> tuple[NeuralNetworkLayer, ...]:
-        ends = layout(self.sizes)[0].tolist()
         activations = [self.activation] * (len(self.sizes) - 2) + [self.output]
-        return tuple(
-            NeuralNetworkLayer._viewing(buffer[start:end].reshape(-1, size), activation)
-            for (start, end), size, activation in zip(
-                pairwise(ends), self.sizes[1:], activations, strict=True
-            )
-        )
+        return tuple(map(NeuralNetworkLayer._viewing, matrices(buffer, self.sizes), activations))
 
     def _checked(self, inputs: Any) -> Any:
         if not sparse.issparse(inputs):
@@ -253,5 +261,5 @@ class NeuralNetwork:
     def __repr__(self) -> str:
         return (
             f"NeuralNetwork(sizes={self.sizes}, activation={self.activation!r}, "
-            f"output={self.output!r}, loss={self.loss!r})"
+            f"output={self.output!r}, loss={self.loss!r}{', residual=True' * self.residual})"
         )

@@ -18,8 +18,13 @@ class BuiltIn:
     name: str
     n_samples: int | None = None
     noise: float | None = None
+    modulus: int | None = None
 
     def __post_init__(self) -> None:
+        is_valid = self.modulus is None or (
+            checks.is_whole(self.modulus) and 5 <= self.modulus <= 200
+        )
+        checks.require(is_valid, "dataset.modulus", self.modulus, "a whole number from 5 to 200")
         if self.n_samples is not None:
             checks.check_whole("dataset.n_samples", self.n_samples, 10)
             checks.require(

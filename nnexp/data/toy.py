@@ -32,6 +32,15 @@ def _xor(n: int, noise: float, seed: int) -> Sample:
     return np.c_[first, second] + scatter, first ^ second
 
 
+def _modular(modulus: int) -> Dataset:
+    """Every pair of numbers below `modulus`, each one-hot. The class is their sum's remainder."""
+    a, b = np.divmod(np.arange(modulus**2), modulus)
+    one_hot = np.eye(modulus, dtype=np.float32)
+    names = [f"{term}_is_{value}" for term in "ab" for value in range(modulus)]
+    X = np.hstack([one_hot[a], one_hot[b]])
+    return array_dataset("modular", CLASSIFICATION, X, (a + b) % modulus, names)
+
+
 GENERATORS: dict[str, Callable[[int, float, int], Sample]] = {
     "moons": lambda n, noise, seed: datasets.make_moons(n, noise=noise, random_state=seed),
     "circles": lambda n, noise, seed: datasets.make_circles(
@@ -48,7 +57,10 @@ GENERATORS: dict[str, Callable[[int, float, int], Sample]] = {
 
 def load_built_in(source: BuiltIn, seed: int) -> Dataset:
     """`seed` draws a generated set's points, and means nothing to a bundled one."""
-    check_choice("dataset", source.name, [*BUNDLED, *GENERATORS])
+    check_choice("dataset", source.name, [*BUNDLED, *GENERATORS, "modular"])
+    if source.name == "modular":
+        require(source.modulus is not None, "dataset.modulus", None, "a number")
+        return _modular(source.modulus or 0)
     if source.name in BUNDLED:
         bunch = getattr(datasets, f"load_{source.name}")()
         X, y, names = bunch.data, bunch.target, [str(name) for name in bunch.feature_names]

@@ -6,8 +6,8 @@ import numpy as np
 
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats
+from nnexp.engine.layout import Net, flat_weights
 from nnexp.engine.passes import Workspace, full_gradients
-from nnexp.engine.propagation import Net
 from nnexp.engine.training import (
     EPOCHS,
     FIRST_LOSS,
@@ -26,9 +26,9 @@ def train_lbfgs(
     """Like `training.train`. Once no step lowers the loss, the remaining epochs change nothing."""
     from scipy.optimize import minimize  # slow to import, and needed only here
 
-    is_weight = np.ones(net.parameters.size, bool)
-    for end, size in zip(net.parameter_ends[1:], net.sizes[1:], strict=True):
-        is_weight[end - size : end] = False
+    is_weight: Any = np.zeros(net.parameters.size, bool)
+    for layer in range(1, net.sizes.size):
+        flat_weights(net, is_weight, layer)[:] = True
 
     def penalty(point: Floats) -> float:
         return plan.l2 / 2 * float(np.square(point[is_weight]).sum()) if plan.l2 else 0.0

@@ -55,3 +55,9 @@ def flat(matrix: Floats) -> Floats:
 def fill(values: Floats, value: float) -> None:
     for i in range(values.size):
         values[i] = value
+
+
+@kernel
+def add(totals: Floats, values: Floats) -> None:
+    for i in range(totals.size):
+        totals[i] += values[i]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnexp.engine.compilation import Floats, kernel
+from nnexp.engine.layout import Net, flat_weights
 
 SGD, ADAM = 0, 1
 METHODS = {"sgd": SGD, "adam": ADAM}
@@ -24,6 +25,7 @@ class Optimizer(NamedTuple):
     beta_1: float
     beta_2: float
     epsilon: float
+    weight_decay: float
 
 
 @kernel
@@ -41,7 +43,7 @@ def scheduled_rate(optimizer: Optimizer, epoch: int, plateaus: int) -> float:
 
 @kernel
 def update(
-    parameters: Floats,
+    net: Net,
     gradients: Floats,
     moments: Floats,
     optimizer: Optimizer,
@@ -49,10 +51,22 @@ def update(
     step: int,
 ) -> None:
     """Take step number `step`, from 1. The two rows of `moments` are the optimizer's memory."""
+    if optimizer.weight_decay > 0:
+        _decay(net, 1 - rate * optimizer.weight_decay)
     if optimizer.method == SGD:
-        _sgd(parameters, gradients, moments[0], optimizer, rate)
+        _sgd(net.parameters, gradients, moments[0], optimizer, rate)
     else:
-        _adam(parameters, gradients, moments[0], moments[1], optimizer, rate, step)
+        _adam(net.parameters, gradients, moments[0], moments[1], optimizer, rate, step)
+
+
+@kernel
+def _decay(net: Net, share_kept: float) -> None:
+    """Loshchilov and Hutter (2019): apart from the gradient, so Adam does not rescale it."""
+    factor = net.parameters.dtype.type(share_kept)
+    for layer in range(1, net.sizes.size):
+        weights = flat_weights(net, net.parameters, layer)
+        for i in range(weights.size):
+            weights[i] *= factor
 
 
 @kernel

@@ -8,20 +8,12 @@ from nnexp.engine import scores
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, kernel, spliced
 from nnexp.engine.examples import Batch, Examples, allocate_scratch
+from nnexp.engine.layout import Net, matrix, outputs, units
 from nnexp.engine.losses import example_losses, output_deltas
-from nnexp.engine.matrices import flat, gather
-from nnexp.engine.propagation import (
-    Net,
-    add_penalty_gradient,
-    backward,
-    forward,
-    matrix,
-    new_batch,
-    outputs,
-    units,
-)
+from nnexp.engine.matrices import add, flat, gather
+from nnexp.engine.propagation import add_penalty_gradient, adds_input, backward, forward, new_batch
 from nnexp.engine.randomness import draw
-from nnexp.engine.sparse_inputs import sparse_gradient, sparse_z
+from nnexp.engine.sparse_inputs import sparse_gradient, sparse_z, spread_out
 
 LARGEST_CHUNK = 272  # holds a batch of 256; a power of two would crowd a few cache sets
 LARGEST_CHUNK_VALUES = 2**21  # keeps a chunk of very wide input small
@@ -82,7 +74,7 @@ def compute_gradients(
             deltas, first = units(net, batch.deltas, 1), matrix(net, gradients, 1)
             sparse_gradient(examples, chunk, deltas, first, flat(batch.z), work.positions)
         if start:
-            _add(work.gradients, work.chunk_gradients)
+            add(work.gradients, work.chunk_gradients)
     if l2 > 0:
         add_penalty_gradient(net, l2, work.gradients)
     return loss
@@ -161,6 +153,8 @@ def _load_inputs(
     if net.takes_sparse:
         first, z = matrix(net, net.parameters, 1), units(net, batch.z, 1)
         sparse_z(examples, rows, first, z, flat(batch.deltas), positions)
+        if adds_input(net, 1):
+            spread_out(examples, rows, units(net, batch.deltas, 1))
     else:
         gather(examples.values, rows, units(net, batch.a, 0))
 
@@ -185,9 +179,3 @@ def _weighted_sum(values: Floats, weights: Floats) -> float:
     for i in range(values.size):
         total += values[i] * weights[i]
     return total
-
-
-@kernel
-def _add(totals: Floats, values: Floats) -> None:
-    for i in range(totals.size):
-        totals[i] += values[i]

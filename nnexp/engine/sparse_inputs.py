@@ -43,3 +43,12 @@ def _add_scaled(totals: Floats, to: int, factor: Real, values: Floats, source: i
     """totals[to] += factor * values[source]"""
     for k in range(totals.shape[1]):
         totals[to, k] += factor * values[source, k]
+
+
+@kernel
+def spread_out(examples: Examples, rows: Integers, out: Floats) -> None:
+    """out = inputs[rows].T, with the zeros."""
+    fill(flat(out), 0.0)
+    for i in range(rows.size):
+        for at in range(examples.row_starts[rows[i]], examples.row_starts[rows[i] + 1]):
+            out[examples.columns[at], i] += examples.values[at]

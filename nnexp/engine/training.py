@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, kernel, spliced
 from nnexp.engine.examples import Examples
+from nnexp.engine.layout import Net
 from nnexp.engine.native import swap_float_mode
 from nnexp.engine.optimizers import Optimizer, scheduled_rate, update
 from nnexp.engine.passes import Workspace, compute_gradients, evaluate
-from nnexp.engine.propagation import Net
 from nnexp.engine.randomness import draw, fill_shuffled
 
 # The columns of `State.curves`. The first is the mean over an epoch's batches, as they were met.
@@ -40,6 +40,7 @@ class Plan(NamedTuple):
     patience: int  # 0 never stops early
     seed: int
     metric: int
+    measures_train: bool  # with validation rows: whether the training rows get curves too
 
 
 class Data(NamedTuple):
@@ -101,7 +102,7 @@ def train(
             if counts[STEPS] == 0:
                 state.marks[FIRST_LOSS] = loss
             counts[STEPS] += 1
-            update(net.parameters, work.gradients, state.moments, optimizer, rate, counts[STEPS])
+            update(net, work.gradients, state.moments, optimizer, rate, counts[STEPS])
         _close_epoch(net, activate, data, plan, state, work, total_loss / n_rows)
     swap_float_mode(float_mode)
 
@@ -123,7 +124,8 @@ def _close_epoch(
     row = state.curves[counts[EPOCHS]]
     row[RUNNING_LOSS] = worst_loss = loss
     is_last = counts[EPOCHS] + 1 == plan.last_epoch
-    for side in range(2 if data.has_val else int(is_last)):
+    first_side = int(data.has_val and not plan.measures_train)
+    for side in range(first_side, 2 if data.has_val else int(is_last)):
         examples = data.train if data.has_val and side == 0 else data.val
         mean, score = evaluate(net, activate, examples, work, plan.metric, data.variances[side])
         if side == 0:

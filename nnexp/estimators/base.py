@@ -11,17 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nnexp.checks import InputError, check_choice, is_whole, require
+from nnexp.checks import InputError, check_choice
 from nnexp.engine import scores, training
 from nnexp.engine.compilation import Floats
 from nnexp.engine.examples import Examples, as_examples
-from nnexp.engine.training import Data, Plan, State
+from nnexp.engine.training import Data, State
 from nnexp.estimators.attributes import FittedAttributes
 from nnexp.estimators.ensembles import folds, member_seeds, row_losses
-from nnexp.estimators.fitting import DivergenceError, check_memory, history_of, run_epochs
+from nnexp.estimators.fitting import DivergenceError, check_memory, history_of, plan_of, run_epochs
 from nnexp.estimators.holdout import (
     Rows,
     digest_of,
@@ -33,10 +33,12 @@ from nnexp.estimators.holdout import (
 from nnexp.estimators.settings import (
     NetworkSettings,
     check_settings,
+    draw_seed,
     find_activation,
     hidden_widths,
     stops_on_folds,
 )
+from nnexp.estimators.targets import target_variances
 from nnexp.network import NeuralNetwork
 
 PROBE_ROWS = 32
@@ -143,7 +145,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         self, rows: Rows, validation: tuple[Any, Any, ArrayLike | None], is_partial: bool
     ) -> None:
         resumes = self.__sklearn_is_fitted__()
-        seed = self._seed if resumes else _draw_seed(self.random_state)
+        seed = self._seed if resumes else draw_seed(self.random_state)
         splits = self._splits(rows, *validation, seed)
         train, val = next(splits)
         held_out = digest_of(val) if val and (self.patience or validation[0] is None) else None
@@ -158,7 +160,9 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         network, state = self._resume() if resumes else self._begin(X.shape[1], X.dtype, seed)
         if resumes and (self._update_target(train, network) or held_out != self._held_out):
             state.marks[training.BEST_VAL_LOSS] = np.inf
-        plan = self._plan(train, len(state.curves), seed, is_partial=is_partial)
+        plan = plan_of(self, len(train.y), seed, self._metric())
+        plan = plan._replace(last_epoch=1, patience=0) if is_partial else plan
+        plan = plan._replace(last_epoch=len(state.curves) + plan.last_epoch)
         data, weight_seen = self._engine_data(
             train, val, self._weight_seen if resumes and is_partial else (0.0, 0)
         )
@@ -177,20 +181,9 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         """One after the first. Nobody reads its curves, so it validates only to stop."""
         network, state = self._begin(train.X.shape[1], train.X.dtype, seed)
         data, _ = self._engine_data(train, val if self.patience else None, (0.0, 0))
-        run_epochs(network, data, self._plan(train, 0, seed, is_partial=False), self, state)
+        plan = plan_of(self, len(train.y), seed, self._metric())._replace(measures_train=False)
+        run_epochs(network, data, plan, self, state)
         return network
-
-    def _plan(self, train: Rows, epochs_done: int, seed: int, *, is_partial: bool) -> Plan:
-        return Plan(
-            last_epoch=epochs_done + (1 if is_partial else int(self.epochs)),
-            batch_size=int(min(self.batch_size or len(train.y), len(train.y))),
-            shuffle=bool(self.shuffle),
-            l2=float(self.l2),
-            dropout=float(self.dropout),
-            patience=0 if is_partial else int(self.patience or 0),
-            seed=seed,
-            metric=self._metric(),
-        )
 
     def _splits(
         self, rows: Rows, X_val: Any, y_val: Any, weights: ArrayLike | None, seed: int
@@ -223,7 +216,9 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
     def _begin(self, n_features: int, dtype: Any, seed: int) -> tuple[NeuralNetwork, State]:
         shape = self._shape(n_features)
         check_memory(shape[0], dtype.itemsize, self)
-        network = NeuralNetwork.random(*shape, init=self.init, seed=seed, dtype=dtype)
+        network = NeuralNetwork.random(
+            *shape, residual=self.residual, init=self.init, seed=seed, dtype=dtype
+        )
         return network, training.new_state(network.parameters)
 
     def _resume(self) -> tuple[NeuralNetwork, State]:
@@ -231,10 +226,11 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             raise InputError("An ensemble cannot go on training. Call fit without warm_start.")
         network = deepcopy(self.network_)
         shape = self._shape(network.sizes[0])
-        if shape != (network.sizes, network.activation, network.output, network.loss):
+        fitted = network.sizes, network.activation, network.output, network.loss
+        if shape != fitted or self.residual != network.residual:
             raise InputError(
-                f"hidden, width, activation or loss has changed, so {network} cannot go on "
-                "training. Call fit without warm_start to begin again."
+                f"hidden, width, residual, activation or loss has changed, so {network} cannot go "
+                "on training. Call fit without warm_start to begin again."
             )
         state = State(**deepcopy(self._state))
         state.counts[training.STATUS] = training.TRAINING
@@ -264,7 +260,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             variances = np.ones((2, examples.targets.shape[1]))
             return Data(examples, probe, False, variances), (mean, n_rows)
         both = (examples, examples_of(val, relative(self._loss_weights(val, train))))
-        return Data(*both, True, np.array([*map(_target_variances, both)])), (mean, n_rows)
+        return Data(*both, True, np.array([*map(target_variances, both)])), (mean, n_rows)
 
     def _inputs(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
@@ -313,19 +309,3 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _draw_seed(random_state: Any) -> int:
-    if is_whole(random_state) and 0 <= random_state < 2**32:
-        return int(random_state)
-    is_source = random_state is None or isinstance(random_state, np.random.RandomState)
-    require(is_source, "random_state", random_state, "None, a RandomState, or from 0 to 2**32 - 1")
-    return int(check_random_state(random_state).randint(2**31))
-
-
-def _target_variances(examples: Examples) -> Floats:
-    targets, weights = examples.targets, examples.score_weights.astype(np.float64)
-    if len(targets) < 2:  # R² is undefined, and NaN in scikit-learn too
-        return np.full(targets.shape[1], np.nan)
-    variances = weights @ (targets - weights @ targets / len(targets)) ** 2 / len(targets)
-    return np.where(np.ptp(targets, axis=0) > 0, variances, 0.0)

@@ -40,6 +40,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
     ----------
     hidden : number of hidden layers, or a list of their widths.
     width : units in each hidden layer, where `hidden` is a number.
+    residual : whether a hidden layer adds its input to its output, where their widths are equal.
     activation : sigmoid, tanh, relu, leaky_relu, elu, silu, identity, or (function, derivative).
     epochs : passes over the training rows: exactly this many, unless `patience` is set.
     optimizer : sgd, adam or lbfgs.
@@ -49,6 +50,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
     batch_size : rows for each update; None is all of them.
     loss : auto, which is cross_entropy, or squared_error, which has sigmoid outputs.
     l2 : adds l2 / 2 times the sum of squared weights to the mean loss.
+    weight_decay : each step multiplies the weights by 1 - learning_rate * weight_decay.
     dropout : share of hidden units silenced for each training example.
     init : auto, he, glorot or uniform.
     shuffle : whether each epoch takes the rows in a new order.

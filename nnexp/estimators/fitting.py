@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from nnexp.checks import InputError
 from nnexp.engine import training
 from nnexp.engine.activations import ACTIVATIONS
 from nnexp.engine.compilation import IS_COMPILED, Floats, Integers
+from nnexp.engine.layout import count_parameters
 from nnexp.engine.lbfgs import train_lbfgs
 from nnexp.engine.optimizers import METHODS, SCHEDULES, Optimizer
 from nnexp.engine.passes import new_workspace
@@ -49,10 +49,6 @@ def check_memory(sizes: tuple[int, ...], itemsize: int, settings: NetworkSetting
                 f"GB of memory to train, and {available / 1e9:,.0f} GB are free. "
                 f"Lower {'ensemble, ' * (n_members > 1)}width or hidden."
             )
-
-
-def count_parameters(sizes: tuple[int, ...]) -> int:
-    return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
 
 
 def history_of(curves: Floats) -> pd.DataFrame:
@@ -132,6 +128,20 @@ def run_epochs(
     return state
 
 
+def plan_of(settings: NetworkSettings, n_rows: int, seed: int, metric: int) -> Plan:
+    return Plan(
+        last_epoch=int(settings.epochs),
+        batch_size=int(min(settings.batch_size or n_rows, n_rows)),
+        shuffle=bool(settings.shuffle),
+        l2=float(settings.l2),
+        dropout=float(settings.dropout),
+        patience=int(settings.patience or 0),
+        seed=seed,
+        metric=metric,
+        measures_train=True,
+    )
+
+
 def _optimizer_of(settings: NetworkSettings) -> Optimizer:
     return Optimizer(
         method=METHODS[settings.optimizer],
@@ -143,6 +153,7 @@ def _optimizer_of(settings: NetworkSettings) -> Optimizer:
         beta_1=float(settings.beta_1),
         beta_2=float(settings.beta_2),
         epsilon=float(settings.epsilon),
+        weight_decay=float(settings.weight_decay),
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from nnexp import checks
 from nnexp.checks import InputError
@@ -21,6 +22,7 @@ class NetworkSettings:
     hidden: int | list[int] | tuple[int, ...] = 1
     _: KW_ONLY
     width: int = 32
+    residual: bool = False
     activation: Activation = "relu"
     epochs: int = 100
     optimizer: str = "adam"
@@ -34,6 +36,7 @@ class NetworkSettings:
     batch_size: int | None = 32
     loss: str = "auto"
     l2: float = 0.0
+    weight_decay: float = 0.0
     dropout: float = 0.0
     init: str = "auto"
     shuffle: bool = True
@@ -71,6 +74,15 @@ def find_activation(activation: Any) -> Activation:
     return str(activation) if isinstance(activation, str) else pair
 
 
+def draw_seed(random_state: Any) -> int:
+    if checks.is_whole(random_state) and 0 <= random_state < 2**32:
+        return int(random_state)
+    is_source = random_state is None or isinstance(random_state, np.random.RandomState)
+    expected = "None, a RandomState, or from 0 to 2**32 - 1"
+    checks.require(is_source, "random_state", random_state, expected)
+    return int(check_random_state(random_state).randint(2**31))
+
+
 def check_settings(settings: NetworkSettings) -> None:
     hidden_widths(settings.hidden, settings.width)
     find_activation(settings.activation)
@@ -85,10 +97,17 @@ def check_settings(settings: NetworkSettings) -> None:
         checks.check_positive(key, getattr(settings, key))
     for key in ("momentum", "beta_1", "beta_2", "dropout"):
         checks.check_share(key, getattr(settings, key))
-    for key in ("nesterov", "shuffle", "warm_start"):
+    for key in ("residual", "nesterov", "shuffle", "warm_start"):
         checks.check_flag(key, getattr(settings, key))
-    l2, share = settings.l2, settings.validation_fraction
-    checks.require(checks.is_number(l2) and l2 >= 0, "l2", l2, "a number, 0 or more")
+    for key in ("l2", "weight_decay"):
+        value = getattr(settings, key)
+        checks.require(checks.is_number(value) and value >= 0, key, value, "a number, 0 or more")
+    decay, rate = settings.weight_decay, settings.learning_rate
+    if decay and settings.optimizer == "lbfgs":
+        raise InputError("weight_decay needs optimizer sgd or adam. With lbfgs, use l2.")
+    expected = f"below 1 / learning_rate, which is {1 / rate:g}, or a step would erase the weights"
+    checks.require(decay * rate < 1, "weight_decay", decay, expected)
+    share = settings.validation_fraction
     is_share = share is None or (checks.is_number(share) and 0 < share < 1)
     checks.require(is_share, "validation_fraction", share, "between 0 and 1, or None")
     if settings.warm_start and settings.ensemble > 1:

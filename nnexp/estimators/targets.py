@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nnexp.engine.compilation import Floats
+from nnexp.engine.examples import Examples
 from nnexp.estimators.holdout import Rows
 
 
@@ -28,3 +29,11 @@ class TargetSummary(NamedTuple):
         within = np.hypot(old**0.5 * self.spread, new**0.5 * other.spread)
         spread = np.hypot(within, (old * new) ** 0.5 * shift)
         return type(self)(weight, self.mean + new * shift, spread)
+
+
+def target_variances(examples: Examples) -> Floats:
+    targets, weights = examples.targets, examples.score_weights.astype(np.float64)
+    if len(targets) < 2:  # R² is undefined, and NaN in scikit-learn too
+        return np.full(targets.shape[1], np.nan)
+    variances = weights @ (targets - weights @ targets / len(targets)) ** 2 / len(targets)
+    return np.where(np.ptp(targets, axis=0) > 0, variances, 0.0)

@@ -26,6 +26,7 @@ def gradient_sizes(estimator: BaseNetwork, prepared: Prepared) -> list[float]:
         trained.activation,
         trained.output,
         trained.loss,
+        residual=trained.residual,
         init=estimator.init,
         seed=prepared.split.seed,
         dtype=np.float32,

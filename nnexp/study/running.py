@@ -181,7 +181,7 @@ def _family(trial: Trial) -> str:
     network = trial.network
     settings = network.by_key() | {"hidden": network.widths, "width": None}
     if not network.widths:
-        settings["activation"] = None
+        settings["activation"] = settings["residual"] = None
     can_go_on = network.patience is None and network.ensemble == 1
     if can_go_on and network.optimizer != "lbfgs" and network.schedule != "cosine":
         settings["epochs"] = None

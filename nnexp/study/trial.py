@@ -15,9 +15,10 @@ from nnexp.data.settings import BuiltIn, DataSettings, source_of
 from nnexp.data.sources import Loader
 from nnexp.data.splitting import draw_split
 from nnexp.engine.activations import ACTIVATIONS, compile_activation, own_pair
+from nnexp.engine.layout import count_parameters
 from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import NeuralNetworkClassifier
-from nnexp.estimators.fitting import check_memory, count_parameters
+from nnexp.estimators.fitting import check_memory
 from nnexp.estimators.regressor import NeuralNetworkRegressor
 from nnexp.estimators.settings import NetworkSettings, find_activation, hidden_widths
 from nnexp.secrets import redact

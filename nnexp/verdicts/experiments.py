@@ -108,6 +108,5 @@ def _work(entry: Entry, trial: Trial) -> float:
     size = network.count_parameters(data.n_inputs, max(data.n_classes, 1))
     has_stopped = network.patience and entry.result.epochs
     epochs = min(network.epochs, 2 * entry.result.epochs[-1]) if has_stopped else network.epochs
-    return (
-        size + ROW_WORK * network.ensemble
-    ) * data.n_train * epochs + FIT_WORK * network.ensemble
+    n_rows = data.n_train * epochs
+    return size * n_rows + (ROW_WORK * n_rows + FIT_WORK) * network.ensemble

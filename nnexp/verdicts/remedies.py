@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from statistics import fmean
 from typing import Any
 
@@ -14,9 +15,19 @@ from nnexp.verdicts.evidence import unit
 
 SMALL_GAIN = 0.025  # a remedy that gains less does not count
 USUAL_RATES = {"adam": 0.003, "sgd": 0.03}
-PENALTIES = ("l2", "dropout")
+PENALTIES = ("l2", "weight_decay", "dropout")
 SIZE = ("hidden", "width")
-PACE = ("learning_rate", "activation", "optimizer", "schedule", "init", "batch_size", "momentum")
+PACE = (
+    "learning_rate",
+    "activation",
+    "optimizer",
+    "schedule",
+    "init",
+    "batch_size",
+    "momentum",
+    "residual",
+)
+DEEP = 6  # layers as wide as the one before, from which residual connections are worth a try
 
 
 @dataclass(slots=True)
@@ -81,6 +92,8 @@ def _for_pace(entry: Entry) -> Iterator[Remedy]:
     if not 1 / 2 < network.learning_rate / usual < 4:
         rate = usual if network.learning_rate > usual else round(usual * 10 / 3, 3)
         yield Remedy("stalled", f"a learning rate of {rate:g}", {"learning_rate": rate})
+    if not network.residual and sum(a == b for a, b in pairwise(network.widths)) >= DEEP:
+        yield Remedy("stalled", "adding residual connections", {"residual": True})
     changes: dict[str, Any] = {}
     if network.widths and network.activation in ("sigmoid", "tanh"):
         changes["activation"] = "relu"
