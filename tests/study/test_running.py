@@ -77,16 +77,19 @@ def test_test_rows_reach_no_result_and_no_fit(monkeypatch):
     monkeypatch.setattr(sources, "load_built_in", lambda *_: replace(dataset, X=X))
     poisoned = run(command)
     assert numbers(poisoned) == numbers(clean)
+    assert [e.verdict.advice for e in poisoned.entries] == [e.verdict.advice for e in clean.entries]
     (one,), (other,) = clean.winners, poisoned.winners
     np.testing.assert_array_equal(one.pipeline.predict_proba(X), other.pipeline.predict_proba(X))
     assert one.winner.test_score != other.winner.test_score
     assert other.winner.n_fitted == 178 - 36
 
 
-@pytest.mark.parametrize(("behind", "expected"), [(0.0070, "small"), (0.0075, "large")])
-def test_winner_is_the_smallest_within_nadeau_and_bengios_error(behind, expected):
-    # The differences have deviation 0.01, so the error is 0.01 * sqrt(1/5 + 360/1077) = 0.0073.
-    (entry,) = run("epochs=1").entries
+@pytest.mark.parametrize(
+    ("behind", "spread", "expected"),
+    [(0.003, 0, "small"), (0.02, 0, "large"), (0.003, 0.03, "large")],
+)
+def test_winner_is_the_smallest_that_is_shown_to_be_as_good(behind, spread, expected):
+    (entry,) = run("dataset=iris epochs=1").entries
 
     def scoring(name, n_parameters, scores):
         final = entry.result.final | {"val_score": list(scores)}
@@ -94,7 +97,7 @@ def test_winner_is_the_smallest_within_nadeau_and_bengios_error(behind, expected
         return replace(entry, run_id=name, result=result)
 
     large = scoring("large", 1000, [0.9] * 5)
-    small = scoring("small", 10, 0.9 - behind + np.array([0.01, -0.01, 0.01, -0.01, 0]))
+    small = scoring("small", 10, 0.9 - behind + spread * np.array([1, -1, 1, -1, 0]))
     assert winner.choose([large, small]).run_id == expected
 
 

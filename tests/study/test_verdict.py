@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 from studies import run, trials_of, verdicts_of
 
+import nnexp
+from nnexp.verdicts import experiments
 from nnexp.verdicts.advice import next_step
+from nnexp.verdicts.rule import judge
 
 MOONS = "dataset=moons activation=tanh learning_rate=0.01"
 NOISY = "dataset=moons dataset.noise=0.4 dataset.n_samples=2000 learning_rate=0.01"
@@ -40,7 +43,7 @@ def test_verdict_at_two_seeds(overrides, expected):
     sweep = run(f"-m seed=0,1 {overrides}")
     verdicts = [entry.verdict for entry in sweep.entries]
     assert [str(verdict) for verdict in verdicts] == [expected] * 2
-    assert all(verdict.agreeing >= 3 for verdict in verdicts)
+    assert all(2 * verdict.agreeing > verdict.n_compared for verdict in verdicts)
     suggested = shlex.split(next_step(sweep.entries[0], sweep))
     assert suggested[:3] == ["python", "-m", "nnexp"]
     assert trials_of(shlex.join(suggested[3:]))
@@ -58,23 +61,79 @@ def test_rising_loss_with_steady_accuracy_is_a_remark():
     assert "overconfident" in verdict.remark
 
 
-def test_missing_a_rare_class_is_underfitting_however_high_the_accuracy(here):
-    X = np.random.default_rng(0).normal(size=(5000, 2))
-    table = pd.DataFrame(X, columns=["a", "b"]).assign(rare=np.hypot(*X.T) < 0.23)
-    table.to_csv("rare.csv", index=False)
-    sweep = run("dataset.path=rare.csv hidden=0 epochs=20")
-    assert sweep.entries[0].result.average("val_score") > 0.97
-    assert str(sweep.entries[0].verdict) == "underfit, capacity"
-
-
-def test_accuracy_given_up_for_class_weights_is_not_underfitting(here):
+def test_rare_class_is_judged_by_balanced_accuracy_and_the_weights_mend_it():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 2))
-    pd.DataFrame(X, columns=["a", "b"]).assign(y=X[:, 0] + rng.normal(size=3000) > 2.3).to_csv(
-        "t.csv", index=False
+    y = X[:, 0] + rng.normal(size=3000) > 2.3
+    plain, weighted = sweep_of(X, y, hidden=0, class_weight=[None, "balanced"]).itertuples()
+    assert (plain.metric, plain.verdict, plain.cause) == (
+        "balanced_accuracy",
+        "underfit",
+        "imbalance",
     )
-    verdicts = verdicts_of("-m dataset.path=t.csv hidden=0 class_weight=null,balanced")
-    assert [verdict.label for verdict in verdicts] == ["good", "good"]
+    assert weighted.verdict == "good"
+    assert "class_weight='balanced'" in sweep_of(X, y, hidden=0).next_command[0]
+
+
+def sweep_of(*data, **keys):
+    return nnexp.sweep(*data, tracking=False, **keys).results
+
+
+@pytest.mark.parametrize(
+    "command", ["dataset=friedman1 epochs=3", "dataset=xor hidden=0", "dataset=wine l2=30"]
+)
+def test_next_command_reaches_the_score_that_the_reason_names(command):
+    sweep = run(command)
+    promised = float(sweep.entries[0].verdict.reason.rpartition("reaches ")[2].rstrip("."))
+    (entry,) = run(shlex.join(shlex.split(next_step(sweep.entries[0], sweep))[3:])).entries
+    assert entry.result.average("val_score") == pytest.approx(promised, abs=0.0006)
+    assert promised > sweep.entries[0].result.average("val_score") + 0.1
+
+
+def test_neighbours_serve_as_remedies_and_no_advice_repeats_one(monkeypatch):
+    fitted, merit = [], experiments._merit
+    monkeypatch.setattr(experiments, "_merit", lambda t, s: fitted.append(t) or merit(t, s))
+    sweep = run("-m dataset=xor hidden=0,1 width=8,32")
+    assert sweep.entries[0].verdict.reason.rpartition("; ")[2].startswith("hidden=1 width=")
+    assert fitted == []
+    for entry in sweep.entries:
+        (advised,) = trials_of(shlex.join(shlex.split(next_step(entry, sweep))[3:]))
+        assert advised.fingerprint not in {each.trial.fingerprint for each in sweep.entries}
+
+
+def test_past_the_count_of_work_only_the_winner_has_a_cause(monkeypatch):
+    monkeypatch.setattr(experiments, "SMALL_SWEEPS_WORK", 0)
+    results = sweep_of("friedman1", epochs=2, shuffle=[True, False])
+    (winner,), (other,) = (results[results.winner == it].itertuples() for it in (True, False))
+    assert winner.cause == "epochs"
+    assert (other.verdict, pd.isna(other.cause)) == ("underfit", True)
+    assert "untested" in other.reason
+
+
+def test_noise_is_never_good():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2000, 2)), rng.integers(2, size=2000)
+    (result,) = sweep_of(X, y, hidden=0).itertuples()
+    assert result.verdict == "inconclusive"
+    assert "baseline" in result.reason
+
+
+def test_soaring_loss_and_a_wide_gap_on_few_rows_are_plain():
+    assert str(*verdicts_of("learning_rate=1 epochs=20")) == "underfit, stalled"
+    verdicts = verdicts_of("-m dataset=friedman1 dataset.n_samples=40 seed=0,1,2")
+    assert {verdict.label for verdict in verdicts} == {"overfit"}
+
+
+def test_gap_that_few_repeats_show_is_inconclusive():
+    sweep = run("dataset=iris")
+    (entry,) = sweep.entries
+    for val_scores, label in (
+        ([1, 1, 1, 0.97, 0.97], "good"),
+        ([1, 1, 1, 0.8, 0.8], "inconclusive"),
+    ):
+        entry.result.final.update(train_score=[1.0] * 5, val_score=val_scores)
+        judge(sweep, {entry: []})
+        assert entry.verdict.label == label
 
 
 def test_a_wild_validation_row_does_not_stop_the_sweep(here):
