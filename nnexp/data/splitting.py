@@ -96,7 +96,7 @@ def _hold_out(dataset: Dataset, rows: Indices, rng: np.random.Generator) -> tupl
     if not (len(kept) and len(held)):
         raise InputError(
             f"{dataset.name} has too few different groups or times to hold some out and still "
-            "train on every class. Set dataset.group=none or dataset.order=none, or name another column."
+            "train on every class. Set dataset.group=none or dataset.order=none."
         )
     return kept, held
 
