@@ -1,8 +1,10 @@
 """How often the verdicts name a remedy that works, and how good the winners are on fresh rows."""
 
+import io
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from itertools import product
 from statistics import fmean
 from typing import Any
@@ -69,7 +71,8 @@ def causes() -> None:
         counts: Counter[str] = Counter()
         splits, known = [], {}
         for keys in NETWORKS:
-            sweep = nnexp.sweep(frame, target, seed=FIRST_SEED, tracking=False, **keys)
+            with redirect_stdout(io.StringIO()):
+                sweep = nnexp.sweep(frame, target, seed=FIRST_SEED, tracking=False, **keys)
             (entry,) = sweep._sweep.entries
             trial = entry.trial.changed({"seed": FIRST_SEED + 1})
             splits = splits or [
@@ -95,7 +98,7 @@ def causes() -> None:
             counts.update({key: int(value) for key, value in found.items()})
             if found["false"] or found["clear"] > found["right"]:
                 gains = f"gains {after - own:.3f} of {possible:.3f}"
-                print(f"<!-- {name} {keys}: {entry.verdict}, {advice} {gains} -->")
+                print(f"<!-- {name} {keys}: {entry.verdict}, {gains}. {entry.verdict.reason} -->")
         row(name, *(counts[key] for key in ("clear", "right", "sound", "false")))
         totals.update(counts)
     row("**All**", *(totals[key] for key in ("clear", "right", "sound", "false")))

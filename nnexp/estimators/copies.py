@@ -40,15 +40,17 @@ def choose_groups(
     np.minimum.at(strata, groups, rarity)  # a group counts for its rarest class
     # One large group would decide the held-out score, so the others make up its share.
     is_large = sizes > max(share * len(groups) / 4, 5 * np.median(sizes[sizes > 0]))
-    owed = share * np.bincount(np.where(is_large[groups], rarity, strata[groups]))
     rng, is_chosen, wanted = np.random.default_rng(seed), np.zeros(len(sizes), bool), 0.0
-    for stratum, rows in enumerate(owed):
-        wanted += rows  # with what the rarer classes fell short by
+    for stratum, count in enumerate(np.sort(counts)):
+        own = np.bincount(groups[rarity == stratum], minlength=len(sizes))  # rows of this class
+        # Less its rows in the rarer classes' groups, and with what those classes fell short by.
+        wanted += share * count - own[is_chosen].sum()
         members = rng.permutation(np.flatnonzero((strata == stratum) & ~is_large))
-        most = min(wanted, max(share, MOST_HELD_OUT) * sizes[members].sum())
-        chosen = members[_adding_up(sizes[members], most, at_least_one=rows == owed.max())]
+        most = min(wanted, max(share, MOST_HELD_OUT) * own[members].sum())
+        is_last_chance = stratum == len(counts) - 1 and not is_chosen.any()
+        chosen = members[_adding_up(own[members], most, at_least_one=is_last_chance)]
         is_chosen[chosen] = True
-        wanted -= sizes[chosen].sum()
+        wanted -= own[chosen].sum()
     return is_chosen[groups]
 
 

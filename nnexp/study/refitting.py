@@ -1,4 +1,4 @@
-"""Train a winner on all but the test rows, and only then look at those."""
+"""Train a winner once more, and only then look at the test rows."""
 
 from copy import copy
 from dataclasses import replace

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from nnexp.study.results import Cause, Entry
 from nnexp.study.trial import NETWORK_KEYS
@@ -103,7 +104,11 @@ def _for_capacity(entry: Entry) -> Iterator[Remedy]:
 
 def _for_restraint(entry: Entry) -> Iterator[Remedy]:
     network, result = entry.trial.network, entry.result
-    if not network.patience and (best := result.best_epoch) < 0.7 * network.epochs:
+    best = result.best_epoch
+    if result.data.metric == result.data.score_name:  # the score often peaks after the loss
+        smooth = uniform_filter1d(result.mean["val_score"], 1 + len(result.epochs) // 20)
+        best = result.epochs[int(smooth.argmax())]
+    if not network.patience and best < 0.7 * network.epochs:
         yield Remedy("overtrained", f"stopping at epoch {best:,}", {"epochs": best})
     for strength in (1.5, 10):  # the penalty that suits falls as the rows grow
         if (l2 := _rounded(strength / result.data.n_train)) > 2 * network.l2:

@@ -16,8 +16,9 @@ SMALL_GAP = 0.05  # between the training and the validation score; for a regress
 LARGE_GAP = 0.2  # it is overfitting however few the rows are
 SURE_GAP, SURE_GAIN = 2.5, 1.5  # standard errors
 NEARLY = 0.75  # of the largest gain
-# Of the remedies that gain nearly the most, the first here is the cause.
-CAUSES: tuple[Cause, ...] = ("imbalance", "epochs", "stalled", "capacity", "overtrained", "data")
+LARGE_GAIN = 0.1  # it counts even if it comes from a few repeats, in which training failed
+RESTRAINTS: tuple[Cause, ...] = ("overtrained", "data")
+CAUSES: tuple[Cause, ...] = ("imbalance", "epochs", "stalled", "capacity", *RESTRAINTS)
 
 
 def judge(sweep: Sweep, tried: Tried | None = None) -> None:
@@ -82,11 +83,15 @@ class _Case:
         overfits = is_sure and gap.mean > SMALL_GAP and gap.is_mostly_above(SMALL_GAP)
         shortfall = Difference.between([self.level] * len(gap.values), self._merits, result.data)
 
-        if helping := [pair for pair in gains if _helps(pair[1])]:
-            nearly = [pair for pair in helping if pair[1].mean >= NEARLY * helping[0][1].mean]
-            remedy, gain = min(nearly, key=lambda pair: CAUSES.index(pair[0].cause))
+        helping = [pair for pair in gains if _helps(pair[1])]
+        if not overfits:  # on few rows, some penalty or epoch suits the validation rows by chance
+            helping = [
+                it for it in helping if it[0].cause not in RESTRAINTS or it[1].mean > 2 * noise
+            ]
+        if helping:
+            remedy, gain = _plainest(helping)
             fits_well = overfits and fmean(result.merits("train")) > _reach(entry, remedy)
-            is_over = remedy.cause in ("overtrained", "data")
+            is_over = remedy.cause in RESTRAINTS
             is_over |= remedy.cause == "epochs" and fits_well
             return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
         if is_unstable(entry):
@@ -121,12 +126,10 @@ class _Case:
 
     def _overfit(self, gains: list[tuple[Remedy, Difference]], gap: Difference) -> Verdict:
         """No remedy gains much. One that gains a little still tells the cause."""
-        kinds = ("epochs",) if is_climbing(self.entry) else ("overtrained", "data")
+        kinds = ("epochs",) if is_climbing(self.entry) else RESTRAINTS
         slight = [it for it in gains if it[0].cause in kinds and it[1].mean > SMALL_GAIN / 3]
         if slight:
-            nearly = [pair for pair in slight if pair[1].mean >= slight[0][1].mean / 2]
-            remedy = min(nearly, key=lambda pair: CAUSES.index(pair[0].cause))[0]
-            return self._mended("overfit", remedy, gap, SMALL_GAP)
+            return self._mended("overfit", _plainest(slight)[0], gap, SMALL_GAP)
         if not self.was_tried:
             reason = ". The cause is untested: run it alone for that."
             return self._made("overfit", None, reason, gap, advice.sooner(self.entry), SMALL_GAP)
@@ -191,6 +194,17 @@ class _Case:
         return self.entry.result.data.shown(score)
 
 
+def _plainest(gains: list[tuple[Remedy, Difference]]) -> tuple[Remedy, Difference]:
+    """Of the remedies that gain nearly the most, the one whose cause is first in `CAUSES`."""
+    remedy, most = gains[0][0], gains[0][1].mean
+    least = max(NEARLY * most, most - SMALL_GAIN)
+    if remedy.cause in RESTRAINTS:  # if stopping sooner does most of it, training went on too long
+        least = most / 2
+    return min(
+        (it for it in gains if it[1].mean >= least), key=lambda it: CAUSES.index(it[0].cause)
+    )
+
+
 def _gain(entry: Entry, remedy: Remedy) -> Difference:
     return Difference.between(remedy.merits, entry.result.merits("val"), entry.result.data)
 
@@ -201,7 +215,9 @@ def _reach(entry: Entry, remedy: Remedy) -> float:
 
 
 def _helps(gain: Difference) -> bool:
-    return gain.mean > max(SMALL_GAIN, SURE_GAIN * gain.error) and gain.is_mostly_above(0)
+    is_sure = gain.mean > SURE_GAIN * gain.error or gain.is_mostly_above(2 * SMALL_GAIN)
+    is_large = gain.mean > max(LARGE_GAIN, gain.error)
+    return is_large or (gain.mean > SMALL_GAIN and is_sure and gain.is_mostly_above(0))
 
 
 def _gap(result: Result) -> Difference:

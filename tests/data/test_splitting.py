@@ -74,3 +74,14 @@ def test_held_out_rows_do_not_reach_the_scaler(scale):
     clean, other = (prepare(d, split, scale) for d in (DIGITS, replace(DIGITS, X=poisoned)))
     np.testing.assert_array_equal(clean.X_train, other.X_train)
     assert clean.X_train.dtype == np.float32
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_groups_of_mixed_classes_keep_the_class_shares(seed):
+    rng = np.random.default_rng(seed)
+    y, groups = (rng.random(750) < 0.24).astype(int), rng.geometric(0.004, 750) % 400
+    dataset = replace(DIGITS, X=np.zeros((750, 1)), y=y, groups=np.unique_inverse(groups)[1])
+    split = draw_split(dataset, replace(SETTINGS, seed=seed), 0)
+    for rows in (split.val, rows_for_test(dataset, seed)):
+        assert len(rows) == pytest.approx(150, abs=3)
+        assert y[rows].mean() == pytest.approx(y.mean(), abs=0.012)
