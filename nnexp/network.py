@@ -189,7 +189,7 @@ class NeuralNetwork:
         for at, layer in enumerate(self.layers):
             z, a = layer.forward(inputs)
             if self.residual and at < depth and self.sizes[at] == self.sizes[at + 1]:
-                a = np.asarray(a / depth + self._checked(inputs), a.dtype)
+                a = np.asarray(a / depth + inputs, a.dtype)
             trace.append((z, inputs := a))
         return trace
 

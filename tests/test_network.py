@@ -28,14 +28,18 @@ def test_mazurs_worked_example():
     assert network.loss_and_gradients(inputs, targets)[0] == pytest.approx(0.2804714468, abs=1e-10)
 
 
-@pytest.mark.parametrize("depth", range(4))
+@pytest.mark.parametrize(
+    ("hidden", "residual"),
+    [*[([4] * depth, False) for depth in range(4)], ([3, 3, 3], True), ([4, 4, 2, 2], True)],
+)
 @pytest.mark.parametrize(("output", "loss"), HEADS)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_gradients_match_finite_differences(activation, output, loss, depth):
+def test_gradients_match_finite_differences(activation, output, loss, hidden, residual):
     rng = np.random.default_rng(0)
     X, targets = rng.normal(size=(7, 3)), np.eye(3)[rng.integers(3, size=7)]
-    sizes = (3, *[4] * depth, 3)
-    network = NeuralNetwork.random(sizes, activation, output, loss, init="uniform", seed=0)
+    network = NeuralNetwork.random(
+        (3, *hidden, 3), activation, output, loss, residual=residual, init="uniform", seed=0
+    )
 
     def loss_with(index, change):
         network.parameters[index] += change

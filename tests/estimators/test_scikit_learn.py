@@ -30,7 +30,16 @@ from nnexp import NeuralNetworkClassifier as Classifier
 from nnexp import NeuralNetworkRegressor as Regressor
 
 
-@parametrize_with_checks([Classifier(), Regressor()])
+@parametrize_with_checks(
+    [
+        Classifier(),
+        Regressor(),
+        *(
+            kind(2, residual=True, weight_decay=0.01, ensemble=2)
+            for kind in (Classifier, Regressor)
+        ),
+    ]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
