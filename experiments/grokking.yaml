@@ -14,4 +14,4 @@ hydra:
   sweeper:
     params:
       weight_decay: 0,1
-      epochs: 300,1000,3000
+      epochs: 300,1000,6000

@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     groups: NDArray[Any] | None = None  # the user's labels of rows that are held out together
 
     def take(self, chosen: NDArray[Any]) -> Self:
-        return type(self)(*(None if part is None else part[chosen] for part in self))
+        return self._make(None if part is None else part[chosen] for part in self)
 
 
 def weighted_rows(X: Any, y: NDArray[Any], weights: Any, key: str, groups: Any = None) -> Rows:
@@ -58,7 +58,7 @@ def group_numbers(rows: Rows) -> NDArray[np.intp] | None:
     """From 0, for the rows that stay on one side: the user's groups, or else copies."""
     if rows.groups is None:
         return number_copies(rows.X)
-    return pd.factorize(rows.groups, use_na_sentinel=False)[0]
+    return np.asarray(pd.factorize(rows.groups, use_na_sentinel=False)[0])
 
 
 def hold_out(
