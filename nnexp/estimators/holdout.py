@@ -24,7 +24,8 @@ class Rows(NamedTuple):
     groups: NDArray[Any] | None = None  # the user's labels of rows that are held out together
 
     def take(self, chosen: NDArray[Any]) -> Self:
-        return self._make(None if part is None else part[chosen] for part in self)
+        weights, groups = (None if it is None else it[chosen] for it in (self.weights, self.groups))
+        return type(self)(self.X[chosen], self.y[chosen], weights, groups)
 
 
 def weighted_rows(X: Any, y: NDArray[Any], weights: Any, key: str, groups: Any = None) -> Rows:
