@@ -8,6 +8,7 @@ from joblib import cpu_count
 from nnexp.checks import check_whole
 from nnexp.estimators.fitting import DivergenceError
 from nnexp.report.progress import Progress
+from nnexp.study import playback
 from nnexp.study.refitting import refit
 from nnexp.study.results import Entry, Sweep
 from nnexp.study.running import Outcome, Pool, Runner
@@ -49,6 +50,8 @@ def run(
             progress.warn(f"Left out, as their runs were deleted in MLflow: {names}.")
             sweep.entries = [entry for entry in sweep.entries if entry not in deleted]
             decide(sweep, pool)
+        progress.answer(sweep)
+        playback.record_some(sweep, pool)
     write_page = start_report(sweep) if start_report and sweep.entries else None
     store.conclude(sweep)
     if write_page:

@@ -1,4 +1,4 @@
-"""Child processes for libraries that would hold the GIL for seconds: MLflow and matplotlib.
+"""Child processes for libraries that would hold the GIL for seconds: MLflow and the renderer.
 
 They are plain children on a pipe rather than a process pool, so that they end with nnexp however
 it ends, and so that starting one costs nnexp nothing.

@@ -12,7 +12,7 @@ from typing import Any
 
 from nnexp.checks import InputError
 from nnexp.cli.arguments import Parser, parse
-from nnexp.report.processes import FigureWorkers
+from nnexp.report.files import FigureWorker
 from nnexp.tracking.finding import find_sweep, find_winners, list_sweeps
 from nnexp.tracking.location import Location
 from nnexp.tracking.process import StoreProcess
@@ -40,7 +40,7 @@ def list_(words: list[str]) -> int:
 
 
 def report(words: list[str]) -> int:
-    with StoreProcess() as mlflow, FigureWorkers(after=mlflow) as workers:
+    with StoreProcess() as mlflow, FigureWorker(after=mlflow) as worker:
         location, names, _ = find_store(words, 1)
         from nnexp.report import terminal
         from nnexp.report.page import Report
@@ -51,7 +51,8 @@ def report(words: list[str]) -> int:
         if not sweep.entries:
             raise InputError(f"Sweep {sweep.id} has no finished runs.")
         folder = Path("reports", re.sub(r"[^\w-]", "_", sweep.id))
-        terminal.show_sweep(sweep, Report(sweep, folder, workers).write())
+        terminal.show_answer(sweep)
+        terminal.show_places(sweep, Report(sweep, folder, worker).write())
     return 0
 
 

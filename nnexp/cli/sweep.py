@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nnexp.cli import interruption
 from nnexp.cli.arguments import Arguments, parse
-from nnexp.report.processes import FigureWorkers
+from nnexp.report.files import FigureWorker
 from nnexp.tracking.location import NothingStoredError, StoreError
 from nnexp.tracking.process import StoreProcess
 from nnexp.workers import ONE_BLAS_THREAD
@@ -21,12 +21,12 @@ def run(typed: list[str]) -> int:
         return ask_hydra(arguments)
     os.environ |= ONE_BLAS_THREAD | os.environ  # a fit uses one; the others would spin
     interruption.set_farewell(arguments.how_to_resume())
-    # First, so that they import MLflow and matplotlib while this process imports the rest.
-    with StoreProcess() as mlflow, FigureWorkers(after=mlflow) as workers:
-        return _sweep(arguments, mlflow, workers)
+    # First, so that they import MLflow and the renderer while this process imports the rest.
+    with StoreProcess() as mlflow, FigureWorker(after=mlflow) as worker:
+        return _sweep(arguments, mlflow, worker)
 
 
-def _sweep(arguments: Arguments, mlflow: StoreProcess, workers: FigureWorkers) -> int:
+def _sweep(arguments: Arguments, mlflow: StoreProcess, worker: FigureWorker) -> int:
     from nnexp.cli.planning import make_plan
 
     plan = make_plan(arguments)  # a typo does not wait for the seconds of imports below
@@ -39,7 +39,11 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess, workers: FigureWorkers) -
     from nnexp.study.results import Sweep
     from nnexp.tracking.store import MlflowStore
 
-    trials, progress, resume = plan.trials(), Progress(), plan.base.resume
+    trials, progress, resume = (
+        plan.trials(),
+        Progress(answer=terminal.show_answer),
+        plan.base.resume,
+    )
     progress.describe_data(trials)
     if plan.base.dry_run and not plan.is_grid:
         progress.say(f"The sweeper would choose values of {', '.join(trials[0].swept)}.")
@@ -67,12 +71,12 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess, workers: FigureWorkers) -
                 n_jobs=plan.base.n_jobs,
                 resume=resume,
                 train=launch if plan.needs_hydra else None,
-                start_report=lambda sweep: Report(sweep, folder, workers).write,
+                start_report=lambda sweep: Report(sweep, folder, worker).write,
             )
             store.flush()
         except StoreError as error:
             if sweep.entries:
                 error.add_note(arguments.how_to_resume())
             raise
-    terminal.show_sweep(sweep, folder / "report.html")
+    terminal.show_places(sweep, folder / "report.html")
     return 1 if sweep.failures else 0

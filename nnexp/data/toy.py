@@ -14,7 +14,8 @@ from nnexp.data.settings import CLASSIFICATION, REGRESSION, BuiltIn
 Sample = tuple[NDArray[Any], NDArray[Any]]
 
 BUNDLED = ("iris", "wine", "breast_cancer", "digits", "diabetes", "linnerud")
-REGRESSION_SETS = ("diabetes", "linnerud", "friedman1")
+REGRESSION_SETS = ("diabetes", "linnerud", "friedman1", "sine")
+TRUTHS = {"sine": np.sin}  # without the noise, for the report
 
 
 def _spirals(n: int, noise: float, seed: int) -> Sample:
@@ -30,6 +31,13 @@ def _xor(n: int, noise: float, seed: int) -> Sample:
     first, second = np.arange(n) % 2, np.arange(n) // 2 % 2
     scatter = np.random.default_rng(seed).normal(0, noise, (n, 2))
     return np.c_[first, second] + scatter, first ^ second
+
+
+def _sine(n: int, noise: float, seed: int) -> Sample:
+    """One period."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-np.pi, np.pi, n)
+    return x[:, None], np.sin(x) + rng.normal(0, noise, n)
 
 
 def _modular(modulus: int) -> Dataset:
@@ -51,6 +59,7 @@ GENERATORS: dict[str, Callable[[int, float, int], Sample]] = {
     ),
     "spirals": _spirals,
     "xor": _xor,
+    "sine": _sine,
     "friedman1": lambda n, noise, seed: datasets.make_friedman1(n, noise=noise, random_state=seed),
 }
 

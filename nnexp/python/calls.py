@@ -14,8 +14,8 @@ import pandas as pd
 from nnexp.checks import InputError, check_flag
 from nnexp.python.keywords import in_keywords, request_of
 from nnexp.python.result import SweepResult
+from nnexp.report.files import FigureWorker
 from nnexp.report.page import Report
-from nnexp.report.processes import FigureWorkers
 from nnexp.report.progress import Progress
 from nnexp.report.results import results_table
 from nnexp.study.results import Sweep
@@ -62,10 +62,12 @@ def sweep(
             run(found, trials, Store(), progress, **options)
         else:
             mlflow = stack.enter_context(StoreProcess())
-            workers = stack.enter_context(FigureWorkers(after=mlflow))
+            worker = stack.enter_context(FigureWorker(after=mlflow))
             folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
             store = stack.enter_context(MlflowStore(mlflow.connect, location, keeps_curves=True))
-            options["start_report"] = lambda found: Report(found, folder, workers).write
+            options["start_report"] = lambda found: (
+                Report(found, folder, worker, with_files=False).write
+            )
             run(found, trials, store, progress, **options)
     return SweepResult(found)
 

@@ -1,5 +1,6 @@
 """What `nnexp.sweep` and `nnexp.load_sweep` return."""
 
+import base64
 import os
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,11 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
 from nnexp.report import results, terminal
-from nnexp.report.page import Report, summary_html
-from nnexp.report.processes import FigureWorkers
-from nnexp.report.sections import sections_of
-from nnexp.study.results import Sweep
+from nnexp.report.files import FigureWorker
+from nnexp.report.page import Report, render
+from nnexp.study.results import Sweep, examples_of
+
+MOST_PLOTTED, MOST_ROWS = 6, 12
 
 
 class SweepResult:
@@ -46,7 +48,8 @@ class SweepResult:
     @property
     def models(self) -> dict[str, Pipeline]:
         """Each data setting's winner, by its configuration's name; the best first."""
-        return {entry.name: entry.pipeline for entry in self._sweep.ranked() if entry.winner}
+        winners = sorted(self._sweep.winners, key=lambda entry: -entry.result.merit)
+        return {entry.name: entry.pipeline for entry in winners}
 
     @property
     def model(self) -> Pipeline:
@@ -56,29 +59,34 @@ class SweepResult:
         return next(iter(self.models.values()))
 
     def plot(self) -> Any:
-        """The first data set's training and validation curves, as a matplotlib figure."""
-        from nnexp.report.figures import figure_of
+        """Training and validation curves of up to six networks, as a matplotlib figure."""
+        from nnexp.report.display import plot_entries
 
-        if not self._sweep.entries or not (
-            figure := figure_of("curves", sections_of(self._sweep)[0])
-        ):
+        if not (entries := [entry for entry in self._sweep.entries if entry.result.epochs]):
             raise InputError(f"There are no curves. {self._sweep.why_no_winner()}")
-        return figure
+        return plot_entries(examples_of(entries, MOST_PLOTTED))
 
     def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
         """Write the page. A path that does not end in .html is a folder, for the figures too."""
         path = Path(path)
         if not self._sweep.entries:
             raise InputError(f"There is nothing to report. {self._sweep.why_no_winner()}")
-        with FigureWorkers() as workers, TemporaryDirectory() as scratch:
+        with FigureWorker() as worker, TemporaryDirectory() as scratch:
             if path.suffix not in (".html", ".htm"):
-                return Report(self._sweep, path, workers).write()
+                return Report(self._sweep, path, worker).write()
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(Report(self._sweep, Path(scratch), workers).write().read_bytes())
+            path.write_bytes(
+                Report(self._sweep, Path(scratch), worker, with_files=False).write().read_bytes()
+            )
         return path
 
     def __repr__(self) -> str:
         return terminal.as_text(self._sweep)
 
-    def _repr_html_(self) -> str | None:
-        return summary_html(self._sweep) if self._sweep.entries else None
+    def _repr_html_(self) -> str:
+        sweep, images = self._sweep, []
+        if any(entry.result.epochs for entry in sweep.entries):
+            png = base64.b64encode(self.plot()._repr_png_()).decode()
+            images = [{"src": f"data:image/png;base64,{png}"}]
+        rows = sweep.entries if len(sweep.entries) <= MOST_ROWS else sweep.ranked()
+        return render("summary.html", sweep, rows=rows, rows_open=MOST_ROWS, images=images)

@@ -1,1 +1,1 @@
-"""Figures, the page and the terminal table. Nothing else in nnexp imports matplotlib."""
+"""Figures, the page and the terminal table."""

@@ -1,15 +1,20 @@
-"""Training against validation, by epoch."""
+"""Curves on matplotlib's axes, for Python's users to restyle and add to."""
 
+import io
+import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from nnexp.colours import GREY, TRAIN, VAL
 
-if TYPE_CHECKING:  # the figure workers do without pandas
+if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from nnexp.study.results import Entry
 
 SIDES = {"train": ("training", TRAIN, "-"), "val": ("validation", VAL, "--")}
 
@@ -38,6 +43,33 @@ def draw_curves(
         axes.axvline(
             best_epoch, color=GREY, linestyle=":", linewidth=1.1, label="lowest validation loss"
         )
+
+
+def plot_entries(entries: list["Entry"]) -> Figure:
+    """A column for each, with the loss above the score."""
+    figure = _ShownFigure((0.8 + min(3.4 * len(entries), 12), 4.6), layout="constrained")
+    grid = figure.subplots(2, len(entries), sharex="col", squeeze=False)
+    for entry, pair in zip(entries, grid.T, strict=True):
+        result = entry.result
+        for axes, kind in zip(pair, ("loss", "score"), strict=True):
+            draw_curves(axes, kind, result.epochs, result.mean, result.deviation, result.best_epoch)
+            axes.spines[["top", "right"]].set_visible(False)
+        name = textwrap.fill(entry.name + " ★" * bool(entry.winner), 24, max_lines=3)
+        pair[0].set_title(f"{name}\n{entry.verdict}", size=10, parse_math=False)
+        pair[0].set_ylim(bottom=0)
+        pair[1].set_xlabel("epoch")
+    grid[0, 0].set_ylabel("loss")
+    grid[1, 0].set_ylabel(entries[0].result.data.curve_label)
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+class _ShownFigure(Figure):
+    """Shows in a notebook without pyplot, which would keep it for good."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png", dpi=110)
+        return png.getvalue()
 
 
 class TrainingCurveDisplay:

@@ -1,90 +1,116 @@
 """The report: one HTML page that needs nothing beside it, its figures, and `results.csv`."""
 
-import base64
 import re
-from concurrent.futures import Future
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nnexp import colours
+from nnexp.config import as_shown
 from nnexp.report import wording
-from nnexp.report.processes import FigureWorkers
+from nnexp.report.figures import FIGURES, curves, playback
+from nnexp.report.figures.parts import CONFIG, Spec
+from nnexp.report.files import FigureWorker
 from nnexp.report.results import results_table
-from nnexp.report.sections import MOST_SECTIONS, sections_of
+from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
-from nnexp.study.results import Sweep
+from nnexp.study.results import Sweep, examples_of
 from nnexp.verdicts.advice import next_step
 from nnexp.verdicts.winner import about_winner, in_context
 from nnexp.workers import result_of
 
-ROWS_OPEN = 12  # of a longer table, the rest is folded away
-FIGURES = ("curves", "keys", "map", "gradients", "bias_variance", "boundaries", "mistakes")
+MOST_CURVE_POINTS = 100_000  # epochs over all of a page's networks
+MOST_CHOSEN = 4  # rows that are chosen at first
+FILE_COLUMNS = 4
 
 
 class Report:
-    """The figures begin when it is made, and `write` waits for them."""
+    """The figures' files begin when it is made, and `write` waits for them."""
 
-    def __init__(self, sweep: Sweep, folder: Path, workers: FigureWorkers) -> None:
+    def __init__(
+        self, sweep: Sweep, folder: Path, worker: FigureWorker, *, with_files: bool = True
+    ) -> None:
         self._sweep, self._folder, self._sections = sweep, folder, sections_of(sweep)
-        self._figures: list[dict[str, tuple[Path, Future[bool]]]] = []
-        (folder / "figures").mkdir(parents=True, exist_ok=True)
+        self._script, self._drawings, self._with_files = worker.script(), [], with_files
+        self._panels: list[dict[str, list[Spec]]] = []
+        (folder / "figures" if with_files else folder).mkdir(parents=True, exist_ok=True)
         for number, section in enumerate(self._sections[:MOST_SECTIONS], 1):
             name = re.sub(r"[^\w-]", "_", section.name[:40], flags=re.ASCII)
             prefix = f"{number}-{name}-" if len(self._sections) > 1 else ""
-            files = {
-                kind: folder.absolute() / "figures" / f"{prefix}{kind}.png" for kind in FIGURES
-            }
-            light = section.lightened()
-            self._figures.append(
-                {kind: (png, workers.draw(kind, light, png)) for kind, png in files.items()}
-            )
+            drawn = {kind: it for kind, figure in FIGURES.items() if (it := figure.panels(section))}
+            self._panels.append(drawn)
+            for kind, panels in drawn.items() if with_files else ():
+                svg = folder / "figures" / f"{prefix}{kind}.svg"
+                self._drawings.append(worker.draw(_as_file(kind, panels), svg))
 
     def write(self) -> Path:
-        write_csv(results_table(self._sweep), self._folder / "results.csv")
-        images = [
-            {kind: _image(png) for kind, (png, drawing) in figures.items() if result_of(drawing)}
-            for figures in self._figures
+        """Returns the page."""
+        if self._with_files:
+            write_csv(results_table(self._sweep), self._folder / "results.csv")
+        shown = [
+            {kind: panels for kind, panels in drawn.items() if not FIGURES[kind].is_explored}
+            for drawn in self._panels
         ]
-        drawn = list(zip(self._sections, images, strict=False))
-        page = self._folder / "report.html"
-        page.write_text(
-            _render("page.html", self._sweep, sections=self._sections, drawn=drawn), "utf-8"
+        html = render(
+            "page.html",
+            self._sweep,
+            sections=self._sections,
+            shown=shown,
+            figures=FIGURES,
+            chosen=_first_chosen(self._sections),
+            data=_page_data(self._sweep) | {"figures": shown},
+            vega=result_of(self._script),
         )
+        (page := self._folder / "report.html").write_text(html, "utf-8")
+        for drawing in self._drawings:
+            result_of(drawing)
         return page
 
 
-def summary_html(sweep: Sweep) -> str:
-    """For a notebook's cell: the table, the winners and the curves."""
-    from nnexp.report.figures import draw
-
-    with TemporaryDirectory() as folder:
-        png = Path(folder, "curves.png")
-        sections = sections_of(sweep)[:MOST_SECTIONS]
-        images = [_image(png) for section in sections if draw("curves", section, png)]
-    return _render("summary.html", sweep, images=images)
-
-
-def _render(template: str, sweep: Sweep, **values: Any) -> str:
-    loader = FileSystemLoader(Path(__file__).parent)
+def render(template: str, sweep: Sweep, **values: Any) -> str:
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    return jinja.get_template(template).render(
-        sweep=sweep,
-        rows=sweep.entries if len(sweep.entries) <= ROWS_OPEN else sweep.ranked(),
-        rows_open=ROWS_OPEN,
-        wording=wording,
-        next_step=next_step,
-        about_winner=about_winner,
-        in_context=in_context,
-        colours=colours.VERDICTS,
-        **values,
-    )
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    jinja.filters["count"] = "{:,}".format
+    jinja.globals |= {"wording": wording, "colours": colours.VERDICTS, "as_shown": as_shown}
+    jinja.globals |= {it.__name__: it for it in (next_step, about_winner, in_context)}
+    jinja.globals["source"] = lambda name: loader.get_source(jinja, name)[0]
+    return jinja.get_template(template).render(sweep=sweep, **values)
 
 
-def _image(png: Path) -> dict[str, Any]:
-    content = png.read_bytes()
-    pixels_wide = int.from_bytes(content[16:20])
-    source = f"data:image/png;base64,{base64.b64encode(content).decode()}"
-    return {"src": source, "width": pixels_wide * 2 // 3}  # at its natural size, for 150 dpi
+def _as_file(kind: str, panels: list[Spec]) -> Spec:
+    n_rows = FIGURES[kind].n_rows if len(panels) > 2 else 1
+    n_columns = -(-len(panels) // (n_rows or -(-len(panels) // FILE_COLUMNS)))
+    parameters = panels[0].get("params", [])  # they belong to the outermost spec
+    return {
+        "concat": [{key: it for key, it in panel.items() if key != "params"} for panel in panels],
+        "columns": n_columns,
+        "params": parameters,
+        "config": CONFIG,
+    }
+
+
+def _first_chosen(sections: list[Section]) -> set[Any]:
+    entries = sections[0].entries
+    return set(examples_of([entry for entry in entries if entry.playback] or entries, MOST_CHOSEN))
+
+
+def _page_data(sweep: Sweep) -> dict[str, Any]:
+    """What the page's script draws for any of the table's rows, in the order of the entries."""
+    most_points = max(8, MOST_CURVE_POINTS // len(sweep.entries))
+    labels = {entry.result.data.curve_label: None for entry in sweep.entries}
+    rows = [
+        {
+            "name": entry.name,
+            "curves": curves.record(entry, most_points) if entry.result.epochs else None,
+            "epochs": entry.playback.epochs if entry.playback else [],
+            "fit": [playback.fit(entry, entry.name)]
+            if entry.playback and entry.playback.frames
+            else [],
+            "units": playback.units(entry, entry.name),
+        }
+        for entry in sweep.entries
+    ]
+    charts = curves.explored(sweep.entries, " or ".join(labels))
+    return {"rows": rows, "charts": charts, "config": CONFIG, "palette": colours.DISTINCT[:-1]}

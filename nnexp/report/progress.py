@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from tqdm.auto import tqdm
 
 if TYPE_CHECKING:
+    from nnexp.study.results import Sweep
     from nnexp.study.trial import Trial
 
 WIDTH = 100
@@ -24,8 +25,11 @@ class _Bar(tqdm):  # type: ignore[misc]
 
 
 class Progress:
-    def __init__(self, reword: Callable[[str], str] = str) -> None:
-        self._reword = reword
+    def __init__(
+        self, reword: Callable[[str], str] = str, answer: Callable[["Sweep"], object] = id
+    ) -> None:
+        """`answer` is called as soon as the winners are known, ahead of the slow writing."""
+        self._reword, self.answer = reword, answer
 
     def say(self, *lines: str) -> None:
         for line in lines:

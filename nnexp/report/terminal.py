@@ -26,8 +26,11 @@ TOP_ROWS = 12  # shown of a sweep with more than `MOST_ROWS`
 MOST_REASONS = 4
 
 
-def show_sweep(sweep: Sweep, page: Path) -> None:
+def show_answer(sweep: Sweep) -> None:
     _show(_Screen(sys.stdout), sweep)
+
+
+def show_places(sweep: Sweep, page: Path) -> None:
     if sweep.entries:
         path = page.relative_to(Path.cwd()) if page.is_relative_to(Path.cwd()) else page
         compare = wording.store_command(sweep, "ui")

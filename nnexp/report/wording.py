@@ -3,14 +3,33 @@
 from collections import Counter
 
 from nnexp import shell
-from nnexp.config import overrides_of
-from nnexp.study.results import Entry, Result, Sweep
+from nnexp.config import as_shown, overrides_of
+from nnexp.study.results import DataFacts, Entry, Result, Sweep
 
 MOST_WINNERS = 8  # that are spelled out
+MEANINGS = {
+    "underfit": "It has not learnt what can be learnt. After the comma: it lacks capacity (size), "
+    "epochs (time) or weights for a rare class (imbalance), or training has stalled.",
+    "overfit": "It does much better on its training rows than on others. After the comma: it was "
+    "overtrained, it needs more data or a penalty, or validation needs more epochs to catch up.",
+    "good": "Nothing that was tried makes it clearly better.",
+    "inconclusive": "A difference may be chance, or the network does no better than guessing.",
+    "diverged": "Its loss blew up, usually because the learning rate is too high.",
+}
 
 
-def curve_label(result: Result) -> str:
-    return "accuracy" if result.data.n_classes else "R²"
+def about_data(data: DataFacts) -> str:
+    task = f"one of {data.n_classes:,} classes" if data.n_classes else "a number"
+    rows = f"{data.n_train:,} to train on, {data.n_val:,} to validate and {data.n_test:,} to test"
+    return (
+        f"{data.name}: predicting {data.target}, {task}, from {data.n_inputs:,} inputs; scored by "
+        f"{data.metric_label}. Of {data.n_rows:,} rows, a repeat has {rows}. Validation rows "
+        "choose the winner; test rows are used once, to score it."
+    )
+
+
+def swept_values(sweep: Sweep, key: str) -> list[str]:
+    return list(dict.fromkeys(as_shown(entry.swept.get(key)) for entry in sweep.entries))
 
 
 def score(result: Result, curve: str) -> str:

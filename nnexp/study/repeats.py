@@ -31,6 +31,7 @@ from nnexp.study.trial import Trial
 MOST_POINTS = 300  # on a stored curve; MLflow's charts ask for no more than 320
 EARLY_POINTS = 30
 WORST = 1e30
+MOST_NAMED_COLUMNS = 200
 ROWS_TO_COMPARE = 4000
 
 
@@ -64,7 +65,7 @@ def _fold_groups(dataset: Dataset, rows: Indices) -> Indices | None:
 
 
 def train_repeat(
-    trial: Trial, dataset: Dataset, prepared: Prepared, is_first: bool, earlier: Repeat | None
+    trial: Trial, dataset: Dataset, prepared: Prepared, earlier: Repeat | None
 ) -> Repeat:
     """`earlier` is the same fit after fewer epochs, or as many: training goes on from there."""
     if earlier is None:
@@ -85,8 +86,6 @@ def train_repeat(
         measures["gradients"] = diagnostics.gradient_sizes(estimator, prepared)
     if "bias_variance" in trial.measures:
         measures["errors"] = prepared.split.val, diagnostics.validation_errors(estimator, prepared)
-    if is_first:
-        measures["boundary"] = diagnostics.decision_boundary(estimator, dataset, prepared)
     curves = _bounded(estimator.history_)
     final = curves[curves[:, 1].argmin() if trial.network.patience else -1].tolist()
     sides = (prepared.X_train, prepared.y_train), (prepared.X_val, prepared.y_val)
@@ -127,6 +126,9 @@ def data_facts(trial: Trial, splits: list[Prepared], scores: list[dict[str, floa
         n_effective=n_val
         * float(harmonic_mean(sizes.tolist()) / sizes.mean() if is_by_class else 1),
         n_compared=len(scores),
+        target=dataset.target,
+        columns=dataset.cleaner.columns[:MOST_NAMED_COLUMNS],
+        notes=list(dataset.notes),
         n_rows=len(dataset.y),
         n_train=len(first.y_train),
         n_val=n_val,
@@ -197,7 +199,7 @@ def _thinned(mean: Floats) -> Any:
 
 
 def _combined(measures: list[dict[str, Any]]) -> dict[str, Any]:
-    combined = {"boundary": measures[0]["boundary"]}
+    combined: dict[str, Any] = {}
     if "gradients" in measures[0]:
         combined["gradients"] = np.mean([each["gradients"] for each in measures], axis=0).tolist()
     if "errors" in measures[0]:

@@ -32,6 +32,9 @@ class DataFacts:
     needs_weights: bool  # whether the classes are uneven, and the metric counts them alike
     n_effective: float  # so many validation rows in even classes would give as steady a score
     n_compared: int  # the repeats that references and remedies are tried on
+    target: str
+    columns: list[str]
+    notes: list[str]  # what was understood of a table
     n_rows: int
     n_train: int
     n_val: int
@@ -40,6 +43,10 @@ class DataFacts:
     n_classes: int  # 0 for a regression
     chance: float  # the score of always giving the same answer
     references: dict[str, list[float]]  # scikit-learn models' validation scores, by repeat
+
+    @property
+    def curve_label(self) -> str:
+        return "accuracy" if self.n_classes else "R²"
 
     @property
     def perfect(self) -> float:
@@ -71,7 +78,7 @@ class Result:
     mean: dict[str, list[float]]
     deviation: dict[str, list[float]]
     diverged_at: list[int]  # an epoch for each repeat that diverged
-    measures: dict[str, Any]  # gradients, bias_variance, boundary: see `diagnostics`
+    measures: dict[str, Any]  # gradients, bias_variance: see `diagnostics`
     versions: dict[str, str]
 
     def average(self, curve: str) -> float:
@@ -150,6 +157,22 @@ class Winner:
     importances: dict[str, float] = field(default_factory=dict)  # by column, the most first
 
 
+@dataclass(frozen=True, slots=True)
+class Playback:
+    """What a network computes as it learns. A picture is a data URI; a line is its heights."""
+
+    kind: str  # line, plane or images
+    names: list[str] = field(default_factory=list)  # of the two axes
+    extent: list[float] = field(default_factory=list)  # each input's lowest and highest value
+    classes: list[str] = field(default_factory=list)
+    points: list[list[float]] = field(default_factory=list)  # some training rows, by input
+    labels: list[Any] = field(default_factory=list)  # their targets, or their classes' numbers
+    truth: list[float] = field(default_factory=list)
+    epochs: list[int] = field(default_factory=list)
+    frames: list[Any] = field(default_factory=list)  # a picture, or lines, for each of `epochs`
+    units: list[list[Any]] = field(default_factory=list)  # of the first and the last hidden layer
+
+
 @dataclass(eq=False)
 class Entry:
     """A result in its sweep."""
@@ -161,6 +184,7 @@ class Entry:
     verdict: Verdict = Verdict("inconclusive", None, "It is not judged yet.", 0, 0, {})
     winner: Winner | None = None
     pipeline: Any = None  # a winner's, fitted
+    playback: Playback | None = None
 
     @property
     def name(self) -> str:
@@ -192,9 +216,18 @@ class Sweep:
     def winners(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.winner]
 
+    def ranks(self) -> dict[Entry, int]:
+        """From 1, within each data setting: scores on other data do not compare."""
+        return {
+            entry: rank
+            for entries in self.by_setting()
+            for rank, entry in enumerate(sorted(entries, key=lambda e: -e.result.merit), 1)
+        }
+
     def ranked(self) -> list[Entry]:
-        """Winners first, then by validation score."""
-        return sorted(self.entries, key=lambda entry: (not entry.winner, -entry.result.merit))
+        """Winners first, then by rank."""
+        ranks = self.ranks()
+        return sorted(self.entries, key=lambda entry: (not entry.winner, ranks[entry]))
 
     def by_setting(self) -> list[list[Entry]]:
         """The entries that share their splits."""
@@ -203,11 +236,27 @@ class Sweep:
             groups.setdefault(entry.result.data.setting, []).append(entry)
         return list(groups.values())
 
-    def why_no_winner(self) -> str:
+    def why_no_winner(self, entries: list[Entry] | None = None) -> str:
+        """Among `entries`, by default all."""
+        entries = self.entries if entries is None else entries
         n_done = len(self.entries) + len(self.failures)
-        n_diverged = sum(bool(entry.result.diverged_at) for entry in self.entries)
-        if n_done < self.n_planned or n_diverged < len(self.entries):
+        n_diverged = sum(bool(entry.result.diverged_at) for entry in entries)
+        if n_done < self.n_planned or (n_diverged < len(entries) and not self.failures):
             planned = f" of {self.n_planned:,}" if self.n_planned else ""
             return f"The sweep stopped after {n_done:,}{planned} configurations. Resume it."
         counts = {"diverged": n_diverged, "failed": len(self.failures)}
-        return " ".join(f"{n:,} of {n_done:,} networks {what}." for what, n in counts.items() if n)
+        n_all = len(entries) + len(self.failures)
+        return " ".join(f"{n:,} of {n_all:,} networks {what}." for what, n in counts.items() if n)
+
+
+def examples_of(entries: list[Entry], most: int) -> list[Entry]:
+    """All of them if they fit; else a winner, one of each finding, and an even spread."""
+    if len(entries) <= most:
+        return entries
+    best = max(
+        range(len(entries)), key=lambda at: (bool(entries[at].winner), entries[at].result.merit)
+    )
+    by_finding = {str(entry.verdict): at for at, entry in enumerate(entries)}
+    spread = [round(n * (len(entries) - 1) / max(most - 1, 1)) for n in range(most)]
+    wishes = dict.fromkeys([best, *by_finding.values(), 0, len(entries) - 1, *spread])
+    return [entries[at] for at in sorted(list(wishes)[:most])]

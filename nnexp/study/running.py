@@ -108,9 +108,7 @@ class Runner:
                 ]
             goes_on = previous is not None and _family(previous) == _family(trial)
             fits = [
-                self._pool.submit(
-                    self._train, trial, dataset, split, at, fits[at] if goes_on else None
-                )
+                self._pool.submit(self._train, trial, dataset, split, fits[at] if goes_on else None)
                 for at, split in enumerate(splits)
             ]
             if previous is None or previous.setting != trial.setting:
@@ -136,12 +134,11 @@ class Runner:
         trial: Trial,
         dataset: Dataset,
         split: Future[Prepared],
-        repeat: int,
         earlier: Future[Repeat] | None,
     ) -> Repeat:
         try:
             return train_repeat(
-                trial, dataset, split.result(), repeat == 0, earlier.result() if earlier else None
+                trial, dataset, split.result(), earlier.result() if earlier else None
             )
         finally:
             self.n_fits_done += 1
@@ -182,8 +179,7 @@ def _family(trial: Trial) -> str:
     settings = network.by_key() | {"hidden": network.widths, "width": None}
     if not network.widths:
         settings["activation"] = settings["residual"] = None
-    can_go_on = network.patience is None and network.ensemble == 1
-    if can_go_on and network.optimizer != "lbfgs" and network.schedule != "cosine":
+    if network.can_pause:
         settings["epochs"] = None
     return repr([trial.setting, trial.measures, settings])
 

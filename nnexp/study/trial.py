@@ -41,6 +41,12 @@ class Network(NetworkSettings):
     def count_parameters(self, n_inputs: int, n_outputs: int) -> int:
         return self.ensemble * count_parameters((n_inputs, *self.widths, n_outputs))
 
+    @property
+    def can_pause(self) -> bool:
+        """Whether training in pieces gives what training at once does."""
+        is_plain = self.patience is None and self.ensemble == 1
+        return is_plain and self.optimizer != "lbfgs" and self.schedule != "cosine"
+
     def by_key(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in NETWORK_KEYS}
 

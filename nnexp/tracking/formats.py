@@ -1,16 +1,21 @@
 """How a sweep's entries are written as MLflow runs, and read from every format so far."""
 
+import base64
 import json
+import math
+import zlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import yaml
 
 from nnexp.config import RUN_KEYS, as_typed, flatten, with_defaults
 from nnexp.data.sources import Loader
 from nnexp.study.metrics import METRICS
-from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Verdict, Winner
+from nnexp.study.playback import as_png
+from nnexp.study.results import CURVE_NAMES, Entry, Playback, Result, Sweep, Verdict, Winner
 from nnexp.study.trial import Trial
 from nnexp.tracking.location import StoreError
 from nnexp.tracking.records import NewRun, StoredRun
@@ -88,6 +93,10 @@ def entry_of(run: StoredRun, read_file: Callable[[str], str]) -> Entry:
     entry = Entry(trial, result, run_id=run.id)
     if "nnexp.verdict" in run.tags:
         entry.verdict = Verdict(**json.loads(run.tags["nnexp.verdict"]))
+    if run.tags.get("nnexp.playback") == "true":
+        entry.playback = Playback(**json.loads(read_file("playback.json")))
+    if drawn := result.measures.pop("boundary", None):
+        entry.playback = _playback_from_format_1(drawn, result)
     if run.is_winner:
         entry.winner = Winner(**json.loads(read_file("winner.json")))
     return entry
@@ -102,6 +111,23 @@ def verdict_from_format_1(run: StoredRun, judged: Verdict) -> Verdict:
     return replace(judged, **stored, reason=lines[0], remark=lines[1] if len(lines) > 2 else None)
 
 
+def _playback_from_format_1(drawn: dict[str, Any], result: Result) -> Playback:
+    """It kept the last epoch's classes, from the bottom up, and points in thousandths."""
+    pixels = np.frombuffer(zlib.decompress(base64.b64decode(drawn["pixels"])), np.uint8)
+    image = pixels.reshape(math.isqrt(len(pixels)), -1)[::-1]
+    low, high = np.reshape(drawn["extent"], (2, 2, 1)).transpose(1, 0, 2)
+    return Playback(
+        "plane",
+        names=drawn["names"],
+        extent=drawn["extent"],
+        classes=[f"class {at}" for at in range(result.data.n_classes)],
+        points=(low + (high - low) * np.array(drawn["points"]) / 1000).tolist(),
+        labels=drawn["classes"],
+        epochs=result.epochs[-1:],
+        frames=[as_png(image, np.full(image.shape, 0.7))],
+    )
+
+
 def _result_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     data = stored["data"]
     del stored["overrides"], data["linear_width"]
@@ -110,6 +136,7 @@ def _result_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         stored["config"]["dataset"] |= {"group": "none", "order": "none"}
     data |= {"metric": name, "metric_label": METRICS[name].label, "sign": 1}
     data |= {"is_share": name == "accuracy", "needs_weights": False}
+    data |= {"target": "the target", "columns": [], "notes": []}
     data |= {"n_effective": data["n_val"], "n_compared": stored["config"]["repeats"]}
     return stored
 

@@ -111,6 +111,10 @@ class MlflowStore(Store):
             entry = sweep.entries[position]
             tags = formats.sweep_tags(sweep, entry.trial) | formats.verdict_tags(sweep, entry)
             tags |= {"nnexp.position": str(position), "mlflow.runColor": colour}
+            if entry.playback:
+                files = {"playback.json": json.dumps(asdict(entry.playback))}
+                self._submit(self.client.add_files, entry.run_id, files)
+            tags["nnexp.playback"] = json.dumps(bool(entry.playback))
             self._submit(self.client.set_tags, entry.run_id, tags)
         for entry in sweep.winners:
             if entry.run_id not in self._model_uris:

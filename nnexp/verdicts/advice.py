@@ -67,7 +67,8 @@ class Ran:
 
     def __init__(self, sweep: Sweep) -> None:
         self._keys = {_key(entry.result.config, {}) for entry in sweep.entries}
-        self._new_seed = 1 + max((entry.trial.data.seed for entry in sweep.entries), default=0)
+        last_seed = max((entry.trial.data.seed for entry in sweep.entries), default=0)
+        self.other_splits: Advice = {"seed": [(last_seed + 1) % 2**32]}
 
     def first_new(self, entry: Entry, options: list[Advice]) -> Advice:
         """If all have been run: the same on other splits."""
@@ -75,7 +76,7 @@ class Ran:
             rows = (dict(zip(option, row, strict=True)) for row in product(*option.values()))
             if not any(_key(entry.result.config, row) in self._keys for row in rows):
                 return option
-        return {"seed": [self._new_seed % 2**32]}
+        return self.other_splits
 
 
 def _key(config: Config, changes: Config) -> str:

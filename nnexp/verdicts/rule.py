@@ -90,9 +90,10 @@ class _Case:
             ]
         if helping:
             remedy, gain = _plainest(helping)
-            fits_well = overfits and fmean(result.merits("train")) > _reach(entry, remedy)
-            is_over = remedy.cause in RESTRAINTS
-            is_over |= remedy.cause == "epochs" and fits_well
+            train, small = fmean(result.merits("train")), SMALL_GAIN * unit(result.data)
+            fits_well = train > result.data.perfect - small / 2
+            fits_well |= overfits and train > _reach(entry, remedy)
+            is_over = remedy.cause in RESTRAINTS or (remedy.cause == "epochs" and fits_well)
             return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
         if is_unstable(entry):
             reason = f", but its loss is {result.average('val_loss'):.3g}, far above guessing's."
@@ -122,7 +123,7 @@ class _Case:
         reason = ", the best on these splits." if is_best else f", while {self._rival_reaches}."
         reason += " Nothing tried helps, so you can stop here."
         verdict = self._made("good", None, reason, doubt, advice.when_good(entry))
-        return replace(verdict, agreeing=n_clear, remark=_overconfidence(result))
+        return replace(verdict, agreeing=n_clear, remark=_overconfidence(entry))
 
     def _overfit(self, gains: list[tuple[Remedy, Difference]], gap: Difference) -> Verdict:
         """No remedy gains much. One that gains a little still tells the cause."""
@@ -140,9 +141,18 @@ class _Case:
     def _mended(self, label: Label, remedy: Remedy, shown: Difference, level: float) -> Verdict:
         reach = self._shown(self.entry.result.data.sign * _reach(self.entry, remedy))
         changes = {key: [value] for key, value in remedy.changes.items()}
-        further = [changes | remedy.neighbour.verdict.advice] if remedy.neighbour else []
+        # A neighbour has been run: mend that one in turn, or confirm it on other splits.
+        theirs = remedy.neighbour.verdict if remedy.neighbour else None
+        further = [changes | theirs.advice] if theirs and theirs.cause else []
         reason = f"; {remedy.words} reaches {reach}."
-        return self._made(label, remedy.cause, reason, shown, [changes, *further], level)
+        return self._made(
+            label,
+            remedy.cause,
+            reason,
+            shown,
+            [changes, *further, changes | self.ran.other_splits],
+            level,
+        )
 
     def _made(
         self,
@@ -229,9 +239,10 @@ def _gap(result: Result) -> Difference:
     return gap if data.n_classes else Difference([value / 1.6 for value in gap.values])
 
 
-def _overconfidence(result: Result) -> str | None:
+def _overconfidence(entry: Entry) -> str | None:
+    result, is_one_network = entry.result, entry.trial.network.ensemble == 1
     lowest, last = min(result.mean["val_loss"]), result.average("val_loss")
-    if not result.data.n_classes or last < 1.15 * lowest + 0.005:
+    if not (result.data.n_classes and is_one_network) or last < 1.15 * lowest + 0.005:
         return None
     return (
         f"Validation loss rose from {lowest:.3f} at epoch {result.best_epoch:,} to {last:.3f} "

@@ -6,7 +6,7 @@ from statistics import fmean
 from nnexp.study.results import BOOSTING, Entry, Sweep, Winner
 from nnexp.verdicts.evidence import Difference, least_skill, unit
 
-AS_GOOD = 0.008  # in the metric's unit: how far behind the best a smaller network may be
+AS_GOOD = 0.005  # in the metric's unit: how far behind the best a smaller network may be
 MOST_NAMED = 6  # classes or columns in a sentence
 
 
@@ -89,7 +89,7 @@ def _against_others(entry: Entry, winner: Winner) -> str:
     text += f" against this network's {data.shown(fmean(ours))}"
     if name != BOOSTING and BOOSTING in data.references:
         text += f", and {BOOSTING} {data.shown(fmean(data.references[BOOSTING]))}"
-    is_better = lead.mean > max(2 * lead.error, AS_GOOD / 2)
+    is_better = lead.mean > max(2 * lead.error, AS_GOOD)
     return text + (f". Here {name} is better." if is_better else ".")
 
 
@@ -99,7 +99,7 @@ def _recalls(winner: Winner) -> str:
     is_many = len(recalls) > 2 * MOST_NAMED
     named = sorted(recalls, key=lambda pair: pair[1])[:MOST_NAMED] if is_many else recalls
     start = f"Lowest recalls of {len(recalls):,} classes" if is_many else "Recall by class"
-    return f"{start}: {', '.join(f'{it}: {recall:.2f}' for it, recall in named)}." * bool(named)
+    return f"{start}: {', '.join(f'{recall:.2f} for {it}' for it, recall in named)}." * bool(named)
 
 
 def _columns(entry: Entry, winner: Winner) -> str:

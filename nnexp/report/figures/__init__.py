@@ -1,0 +1,77 @@
+"""Every figure, defined once as Vega-Lite panels. The page draws them, and so do the files."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nnexp.report.figures import comparisons, curves, mistakes, playback
+from nnexp.report.figures.parts import Spec
+from nnexp.report.sections import Section
+
+
+class Figure(NamedTuple):
+    title: str
+    caption: str
+    panels: Callable[[Section], list[Spec]]  # none, where the figure does not suit the section
+    n_rows: int = 0  # in a file, if the panels must stand in so many rows
+    is_explored: bool = False  # the page shows it for the chosen rows, not for examples
+
+
+FIGURES = {
+    "curves": Figure(
+        "Training against validation",
+        "Means over the repeats. Loss is what training lowers, and an epoch is one pass over the "
+        "training rows. Some distance between the two curves is normal; it is overfitting when "
+        "the validation score is clearly behind, or falls.",
+        curves.examples,
+        n_rows=2,
+        is_explored=True,
+    ),
+    "boundaries": Figure(
+        "Decision boundaries",
+        "The first repeat's answer for every input, paler where it is less sure, under up to 200 "
+        "of its training rows.",
+        playback.boundaries,
+        is_explored=True,
+    ),
+    "fits": Figure(
+        "Fitted curves",
+        "The first repeat's answer for every input, and up to 200 of its training rows.",
+        playback.fits,
+        is_explored=True,
+    ),
+    "units": Figure(
+        "What hidden units learn",
+        "After training, for up to 16 units of the first and the last hidden layer: each unit's "
+        "output over the inputs, or on digits its weights. Blue is above zero and orange below.",
+        playback.winners_units,
+        is_explored=True,
+    ),
+    "keys": Figure(
+        "Against each swept key",
+        "Each finished network's mean and standard deviation. The background gives the verdict. "
+        "In a grid, the other keys are held at the winner's values.",
+        comparisons.against_keys,
+    ),
+    "map": Figure(
+        "Depth by width",
+        "Validation scores. The winner is outlined, and any other keys are held at its values.",
+        comparisons.depth_by_width,
+    ),
+    "gradients": Figure(
+        "Gradients by layer",
+        "The root mean square of each layer's weight gradient before the first step, averaged "
+        "over the repeats. A layer whose gradient is tiny barely learns.",
+        comparisons.gradients,
+    ),
+    "bias_variance": Figure(
+        "Bias and variance",
+        "Variance is how much repeats disagree on a row that they held out. The rest of the "
+        "error is bias, which all repeats share, and noise in the target.",
+        comparisons.bias_and_variance,
+    ),
+    "mistakes": Figure(
+        "The winner's mistakes",
+        "On the test rows, or on the validation rows where there are no test rows.",
+        mistakes.of_winner,
+    ),
+}

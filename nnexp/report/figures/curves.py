@@ -1,0 +1,138 @@
+"""Training against validation, by epoch."""
+
+import numpy as np
+
+from nnexp.report.figures.parts import (
+    Spec,
+    by_side,
+    category,
+    layer,
+    number,
+    panel,
+    short,
+    title_of,
+)
+from nnexp.report.sections import Section
+from nnexp.study.results import CURVE_NAMES, Entry
+
+LOGARITHMIC_EPOCHS = 300
+LOSS_RANGE = 5  # times the lowest network's highest loss; a curve above that runs along the top
+LOWEST_SCORE = -1
+BANDED_POINTS = 300  # with fewer points to spare, the page does without the deviations
+
+
+def record(entry: Entry, most_points: int = BANDED_POINTS) -> Spec:
+    """One network's curves as a row of arrays, which `chart` unfolds."""
+    result = entry.result
+    steps = np.linspace(0, 1, min(most_points, len(result.epochs)))
+    is_whole = len(steps) == len(result.epochs)
+    kept = np.unique(
+        (steps ** (1 if is_whole else 1.5) * (len(result.epochs) - 1)).round().astype(int)
+    )
+    row: Spec = {"name": entry.name, "epoch": [result.epochs[at] for at in kept]}
+    for name in CURVE_NAMES:
+        row[name] = [short(result.mean[name][at]) for at in kept]
+        if most_points >= BANDED_POINTS:
+            row[f"{name}_spread"] = [short(result.deviation[name][at]) for at in kept]
+    losses = np.array([result.mean["train_loss"], result.mean["val_loss"]])
+    usual = (
+        losses[:, :1] if result.diverged_at else np.c_[losses[:, 0], np.quantile(losses, 0.95, 1)]
+    )
+    return row | {"top": short(usual.max()), "best": result.best_epoch}
+
+
+def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spec:
+    """`kind` is loss or score. It draws any number of records, up to the parameter `epoch`."""
+    curves = [f"{side}_{kind}" for side in ("train", "val")]
+    shown = f"min(datum.value, {LOSS_RANGE} * datum.lowest)"
+    shown = shown if kind == "loss" else f"max(datum.value, {LOWEST_SCORE})"
+    floor, ceiling = (0, "2 * datum.shown") if kind == "loss" else (LOWEST_SCORE, "1")
+    unfold = [
+        {"joinaggregate": [{"op": "min", "field": "top", "as": "lowest"}]},
+        {"flatten": ["epoch", *curves, *(f"{name}_spread" for name in curves)]},
+        {"fold": curves},
+        {"calculate": "datum.key[0] == 't' ? 'training' : 'validation'", "as": "side"},
+        {"calculate": shown, "as": "shown"},
+        {"calculate": "datum.shown == datum.value ? +datum[datum.key + '_spread'] : 0", "as": "by"},
+        {"calculate": f"max(datum.shown - datum.by, {floor})", "as": "low"},
+        {"calculate": f"min(datum.shown + datum.by, {ceiling})", "as": "high"},
+    ]
+    x = number("epoch", "epoch", type="log" if is_logarithmic else "linear", nice=False)
+    x["axis"] = {"values": [10**n for n in range(8)]} if is_logarithmic else {"tickMinStep": 1}
+    y = number("shown", label, zero=kind == "loss")
+    lines = by_side() | colouring | {"x": x, "detail": [category("name"), category("side")]}
+    band = {key: lines[key] for key in ("x", "color", "detail")}
+    tooltip = [category("name", "configuration"), category("side", "rows")]
+    tooltip += [number("epoch", "epoch"), number("value", label)]
+    pointer = {"type": "point", "on": "pointerover", "nearest": True, "clear": "pointerout"}
+    is_pointed = {"condition": {"param": "pointed", "empty": False, "value": 1}, "value": 0}
+    return panel(
+        [],
+        layer(
+            {"type": "area", "opacity": 0.14, "clip": True},
+            **band,
+            y=y | {"field": "low"},
+            y2={"field": "high"},
+        ),
+        layer({"type": "line", "clip": True}, **lines, y=y),
+        layer("circle", {"filter": "datum.epoch == 1"}, **band, y=y),  # or one epoch shows nothing
+        layer("circle", **band, y=y, opacity=is_pointed, tooltip=[_plain(it) for it in tooltip])
+        | {"params": [{"name": "pointed", "select": pointer}]},
+        transform=unfold,
+    )
+
+
+def explored(entries: list[Entry], score_label: str) -> list[Spec]:
+    """For the page, whose script supplies the chosen records with a `colour`, and the epoch."""
+    colour = category("colour", scale=None)
+    marker = layer(
+        {"type": "rule", "color": "gray"},
+        {"calculate": "epoch", "as": "epoch"},
+        rows=[{}],
+        x=number("epoch", "epoch"),
+    )
+    charts = [
+        chart(kind, label, _is_long(entries), color=colour)
+        for kind, label in (("loss", "loss"), ("score", score_label))
+    ]
+    return [
+        it
+        | {"data": {"name": "chosen"}, "layer": [*it["layer"], marker], "height": 240}
+        | {"params": [{"name": "epoch", "value": 1}]}
+        for it in charts
+    ]
+
+
+def examples(section: Section) -> list[Spec]:
+    """A loss panel for each example, and then a score panel for each, all on one scale."""
+    entries = section.examples([entry for entry in section.entries if entry.result.epochs])
+    if not entries:
+        return []
+    records = [record(entry) for entry in entries]
+    tops = [row["top"] for row in records]
+    scores = [row[name][len(row[name]) // 20 :] for row in records for name in CURVE_NAMES[2:]]
+    low, high = max(min(map(min, scores)), LOWEST_SCORE), max(map(max, scores))
+    margin = max(0.08 * (high - low), 0.01)
+    domains = {
+        "loss": [0, 1.1 * min(max(tops), LOSS_RANGE * min(tops)) or 1],
+        "score": [low - margin, max(high, low) + margin],
+    }
+    panels = []
+    for kind, label in (("loss", "loss"), ("score", entries[0].result.data.curve_label)):
+        for entry, row in zip(entries, records, strict=True):
+            spec = chart(kind, label, _is_long(entries))
+            spec["layer"] = spec["layer"][: 3 if len(row["epoch"]) == 1 else 2]
+            for each in spec["layer"]:
+                each["encoding"]["y"]["scale"] = {"domain": domains[kind], "nice": False}
+            title = {"title": title_of(section.label(entry), entry)} if kind == "loss" else {}
+            size = {"width": max(170, min(300, 840 // len(entries))), "height": 150}
+            panels.append(spec | {"data": {"values": [row]}} | title | size)
+    return panels
+
+
+def _plain(channel: Spec) -> Spec:
+    return {key: channel[key] for key in ("field", "type", "title")}
+
+
+def _is_long(entries: list[Entry]) -> bool:
+    return max((e.result.epochs or [0])[-1] for e in entries) > LOGARITHMIC_EPOCHS

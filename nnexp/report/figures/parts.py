@@ -1,0 +1,86 @@
+"""The pieces of Vega-Lite that the figures share."""
+
+import math
+import textwrap
+from typing import Any
+
+from nnexp import colours
+from nnexp.study.results import Entry
+
+Spec = dict[str, Any]
+
+SIDES = ["training", "validation"]
+CONFIG: Spec = {
+    "font": "system-ui, Helvetica, Arial, sans-serif",
+    "view": {"stroke": None},
+    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "grid": False},
+    "axisQuantitative": {"tickCount": 5},
+    "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "labelLimit": 240},
+    "title": {"fontSize": 12, "subtitleFontSize": 12, "limit": 330},
+    "line": {"strokeWidth": 1.8},
+}
+
+
+def panel(
+    rows: list[Spec], *layers: Spec, width: int = 300, height: int = 190, **more: Any
+) -> Spec:
+    """On the page, a panel takes the width that there is."""
+    return {
+        "data": {"values": rows},
+        "layer": list(layers),
+        "width": width,
+        "height": height,
+    } | more
+
+
+def layer(mark: str | Spec, *transforms: Spec, rows: Any = None, **encoding: Any) -> Spec:
+    own = {} if rows is None else {"data": {"values": rows}}
+    return {"mark": mark, "transform": list(transforms), "encoding": encoding} | own
+
+
+def number(field: str, title: str | None = None, **scale: Any) -> Spec:
+    scale = scale if scale.get("type") == "log" else {"zero": False} | scale
+    return {"field": field, "type": "quantitative", "title": title, "scale": scale}
+
+
+def category(field: str, title: str | None = None, **more: Any) -> Spec:
+    """In the order of the rows."""
+    return {"field": field, "type": "nominal", "title": title, "sort": None} | more
+
+
+def coloured(
+    field: str, names: list[str], palette: Any = colours.DISTINCT, opacity: float = 1
+) -> Spec:
+    scale = {"domain": names, "range": list(palette)[: len(names)]}
+    columns = 4 if max(map(len, names)) < 9 else 2
+    return category(field, scale=scale, legend={"columns": columns, "symbolOpacity": opacity})
+
+
+def by_side() -> Spec:
+    """Colour and dashes for training against validation."""
+    is_training = {"test": "datum.side == 'training'", "value": [1, 0]}
+    return {
+        "color": coloured("side", SIDES, [colours.TRAIN, colours.VAL]),
+        "strokeDash": {"condition": is_training, "value": [6, 3]},
+    }
+
+
+def tips(*fields: str) -> list[Spec]:
+    return [{"field": field} for field in fields]
+
+
+def title_of(label: str, entry: Entry) -> Spec:
+    lines = textwrap.wrap(label + " ★" * bool(entry.winner), 38, max_lines=3, placeholder="…")
+    return {"text": lines, "subtitle": str(entry.verdict)}
+
+
+def short(value: float) -> float | None:
+    """Four digits are all that a picture shows."""
+    return float(f"{value:.4g}") if math.isfinite(value) else None
+
+
+def distinct_labels(names: list[Any], most: int) -> list[str]:
+    """Long names lose their middle, and get a number if that makes two alike."""
+    texts = [" ".join(str(name).split()) for name in names]
+    cut = [it if len(it) <= most else f"{it[: most // 2]}…{it[1 - most // 2 :]}" for it in texts]
+    return cut if len(set(cut)) == len(cut) else [f"{at}. {it}" for at, it in enumerate(cut, 1)]

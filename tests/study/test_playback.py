@@ -1,0 +1,51 @@
+"""The pictures of a network, against the same network trained without pauses."""
+
+import base64
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from studies import run
+
+from nnexp.data.preparing import prepare
+from nnexp.data.splitting import draw_split
+from nnexp.study import playback
+
+
+def first_repeat(entry, epochs):
+    trial = entry.trial
+    prepared = prepare(trial.dataset, draw_split(trial.dataset, trial.data, 0), "standard")
+    network = trial.estimator(random_state=prepared.split.seed, epochs=epochs)
+    network.fit(prepared.X_train, prepared.y_train)
+    return lambda X: network.predict(np.float32(prepared.preprocessor.transform(X)))
+
+
+def test_each_frame_is_the_fit_at_its_epoch():
+    (entry,) = run("dataset=sine epochs=50 repeats=1").entries
+    shown = entry.playback
+    x = np.linspace(*shown.extent, len(shown.truth))
+    np.testing.assert_allclose(shown.truth, np.sin(x), atol=1e-4)
+    assert (shown.epochs[0], shown.epochs[-1]) == (1, 50)
+    for epoch, (line,) in zip(shown.epochs, shown.frames, strict=True):
+        np.testing.assert_allclose(line, first_repeat(entry, epoch)(x[:, None]), atol=1e-3)
+
+
+@pytest.mark.parametrize("setting", ["", "schedule=cosine"])
+def test_boundary_has_the_predicted_class_under_each_point(setting):
+    (entry,) = run(f"dataset=blobs epochs=20 repeats=1 {setting}").entries
+    shown = entry.playback
+    pixels = np.array(Image.open(io.BytesIO(base64.b64decode(shown.frames[-1].split(",")[1]))))
+    (x, y), (left, right, bottom, top) = np.array(shown.points), shown.extent
+    rows, columns = (
+        np.rint(it * 79).astype(int)
+        for it in ((top - y) / (top - bottom), (x - left) / (right - left))
+    )
+    agreeing = pixels[rows, columns] // playback.SHADES == first_repeat(entry, 20)(np.c_[x, y])
+    assert agreeing.mean() > 0.97
+
+
+def test_only_some_of_a_large_sweep_are_kept_and_the_winner_is_one():
+    sweep = run("-m dataset=xor width=range(1,61) epochs=2 repeats=1")
+    assert sum(bool(entry.playback) for entry in sweep.entries) == playback.MOST_NETWORKS
+    assert sweep.winners[0].playback
