@@ -56,9 +56,9 @@ def test_table_sorts_and_filters_and_ticked_rows_are_drawn(page, write, moons):
     page.get_by_role("button", name="Validation").press("Enter")
     best_first = sorted(moons.entries, key=lambda entry: -entry.result.average("val_score"))
     assert names_shown(page) == [entry.name for entry in best_first]
-    page.get_by_label("Verdict").select_option("underfit")
+    page.locator("#filters").get_by_label("Verdict").select_option("underfit")
     assert names_shown(page) == [e.name for e in best_first if e.verdict.label == "underfit"] != []
-    page.get_by_label("Verdict").select_option("")
+    page.locator("#filters").get_by_label("Verdict").select_option("")
     page.locator("#filters").get_by_label("width").select_option("64")
     assert len(names_shown(page)) == 2
 
@@ -137,7 +137,8 @@ def test_page_of_2000_configurations_is_small_and_draws_any_row(page, write):
     sweep = run("-m dataset=moons width=2,8 epochs=400 repeats=1")
     many = [replace(copy(sweep.entries[1]), winner=None, playback=None) for _ in range(1998)]
     sweep.entries += many
-    assert (path := write(sweep)).stat().st_size < 15_000_000
+    path = write(sweep)
+    assert path.stat().st_size < 15_000_000
     open_page(page, path)
     n_before = page.locator(LINES).count()
     page.locator("input[type=checkbox]").last.check()

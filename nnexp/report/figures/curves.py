@@ -29,11 +29,11 @@ def record(entry: Entry, most_points: int = BANDED_POINTS) -> Spec:
     kept = np.unique(
         (steps ** (1 if is_whole else 1.5) * (len(result.epochs) - 1)).round().astype(int)
     )
+    banded = kept if most_points >= BANDED_POINTS else []
     row: Spec = {"name": entry.name, "epoch": [result.epochs[at] for at in kept]}
     for name in CURVE_NAMES:
         row[name] = [short(result.mean[name][at]) for at in kept]
-        if most_points >= BANDED_POINTS:
-            row[f"{name}_spread"] = [short(result.deviation[name][at]) for at in kept]
+        row[f"{name}_spread"] = [short(result.deviation[name][at]) for at in banded]
     losses = np.array([result.mean["train_loss"], result.mean["val_loss"]])
     usual = (
         losses[:, :1] if result.diverged_at else np.c_[losses[:, 0], np.quantile(losses, 0.95, 1)]
