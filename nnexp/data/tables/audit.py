@@ -57,7 +57,7 @@ def _is_measured(numbers: NDArray[np.float64]) -> bool:
 
 def find_copies(X: pd.DataFrame) -> NDArray[np.intp] | None:
     """A number for each row that its copies share; None without copies, or if they are natural."""
-    numbers = np.empty(X.shape)
+    numbers = np.empty(X.shape, order="F")
     for at, (_, column) in enumerate(X.items()):
         numbers[:, at] = column.fillna(LARGEST) if is_numeric_dtype(column) else column.cat.codes
     return number_copies(numbers)

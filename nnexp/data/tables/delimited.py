@@ -5,14 +5,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
 from bs4.dammit import UnicodeDammit
+from pyarrow import csv as arrow_csv
 
 from nnexp.checks import InputError
 from nnexp.data.settings import SEPARATORS, FileFormat
+from nnexp.data.tables.grid import Block, block_of, rows_at_a_time
 from nnexp.data.tables.header import TOP_ROWS, name_key
 
 WESTERN = "cp1252"
@@ -22,8 +26,6 @@ BINARY = (
     "it is binary, or in an encoding that you must name with dataset.encoding. "
     "nnexp reads CSV and its relatives, ARFF, Parquet and Excel."
 )
-
-NumberedRows = Iterator[tuple[int, list[str]]]
 
 
 class Expected(NamedTuple):
@@ -35,16 +37,17 @@ class Expected(NamedTuple):
     every_row: bool = False  # whether empty rows, units and totals stay
 
 
-def read_rows(
+def read_blocks(
     path: Path, encoding: str, form: FileFormat, expected: Expected
-) -> tuple[NumberedRows, str]:
-    """The rows by line number, and the separator."""
-    sample = list(islice(_lines(path, encoding), SAMPLE_LINES))
+) -> tuple[Iterator[Block], str]:
+    """The rows, and the separator."""
+    with path.open(encoding=encoding, newline="") as file:
+        sample = list(_without_marks(islice(file, SAMPLE_LINES)))
     start = "".join(sample)[:10_000]
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > len(start) / 50:
         raise InputError(BINARY)
     separator = SEPARATORS.get(form.separator) or _find_separator(sample, expected)
-    return _split(_lines(path, encoding), separator), separator
+    return _blocks(path, encoding, separator), separator
 
 
 def encoding_of(path: Path, named: str, usual: str) -> str:
@@ -68,9 +71,8 @@ def encoding_of(path: Path, named: str, usual: str) -> str:
     return found
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
-    with path.open(encoding=encoding, newline="") as file:
-        yield from (line.removeprefix("\ufeff") for line in file)
+def _without_marks(lines: Iterable[str]) -> Iterator[str]:
+    return (line.removeprefix("\ufeff") for line in lines)
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
@@ -79,13 +81,56 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _split(lines: Iterable[str], separator: str) -> NumberedRows:
-    reader, line = _reader(lines, separator), 1
-    for row in reader:
-        if reader.line_num > line and any(_swallows_rows(cell, separator, row) for cell in row):
-            raise InputError(f"a quote that opens in line {line} is not closed there.")
-        yield line, row
-        line = reader.line_num + 1
+def _blocks(path: Path, encoding: str, separator: str) -> Iterator[Block]:
+    with path.open(encoding=encoding, newline="") as file:
+        first, n_lines = 1, SAMPLE_LINES
+        while lines := list(islice(file, n_lines)):
+            block, n_lines = _even_block(lines, first, separator), len(lines)
+            if block is None:
+                block, n_lines = _uneven_block(lines, file, first, separator)
+            yield block
+            first, n_lines = first + n_lines, rows_at_a_time(len(block.columns))
+
+
+def _even_block(lines: list[str], first: int, separator: str) -> Block | None:
+    """Where each line is a row of the same width. Arrow is quick, but knows no other layout."""
+    text = "".join(lines)
+    has_padding = separator == " " or (
+        '"' in text and ' "' in text and re.search(rf'[{separator}\r\n] +"', "\n" + text)
+    )
+    if has_padding or "\ufeff" in text or max(map(len, lines)) > csv.field_size_limit():
+        return None
+    last = next(_reader(lines[-1:], separator))
+    if not last or last[-1].endswith(("\r", "\n")):  # a quote that is still open
+        return None
+    names, content = [str(at) for at in range(len(last))], text.encode()
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    block = Block(first + np.arange(len(lines)), np.full(len(lines), len(last)), table.columns)
+    return block if len(table) == len(lines) else None
+
+
+def _uneven_block(
+    lines: list[str], rest: Iterator[str], first: int, separator: str
+) -> tuple[Block, int]:
+    """Also gives how many lines it took, since the last row may go on in the `rest`."""
+    reader, starts, rows = _reader(_without_marks(chain(lines, rest)), separator), [], []
+    while (at := reader.line_num) < len(lines):
+        row = next(reader)
+        if reader.line_num > at + 1 and any(_swallows_rows(cell, separator, row) for cell in row):
+            raise InputError(f"a quote that opens in line {first + at} is not closed there.")
+        starts.append(first + at)
+        rows.append(row)
+    return block_of(starts, rows), reader.line_num
 
 
 def _swallows_rows(cell: str, separator: str, row: list[str]) -> bool:

@@ -2,38 +2,34 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from datetime import timedelta
 from functools import cache, partial
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from nnexp.checks import InputError
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables.archives import unpacked
-from nnexp.data.tables.delimited import WESTERN, Expected, NumberedRows, encoding_of, read_rows
-from nnexp.data.tables.layout import Table, count_filled, find_table, unique_names
+from nnexp.data.tables.delimited import WESTERN, Expected, encoding_of, read_blocks
+from nnexp.data.tables.grid import MOST_CELLS, Block, block_of, check_size, grid_of, rows_at_a_time
+from nnexp.data.tables.layout import Table, find_table, unique_names
 from nnexp.data.tables.values import EITHER, TYPED
 
 MOST_BYTES = 2 * 10**9
-MOST_CELLS = 200_000_000
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 HOUR = timedelta(hours=1)
-CELLS_AT_A_TIME = 100_000
 
 
 def read_table(path: Path, form: FileFormat, expected: Expected) -> Table:
     try:
         if not path.is_file():
             raise InputError("it is a folder." if path.is_dir() else "there is no such file.")
-        _check_size(path.stat().st_size, MOST_BYTES, "bytes")
+        check_size(path.stat().st_size, MOST_BYTES, "bytes")
         with unpacked(path, MOST_BYTES) as plain:
             table = _read_unpacked(plain, form, expected)
         if table.cells.empty:
@@ -48,22 +44,17 @@ def _read_unpacked(path: Path, form: FileFormat, expected: Expected) -> Table:
     if suffix in (".parquet", ".pq"):
         return table_of(_read_parquet(path))
     if suffix in SPREADSHEETS:
-        rows = _sheet_rows(path, form, expected.usual.sheet)
-        return find_table(*_grid(rows), form.header, expected)._replace(decimal=TYPED)
+        blocks = _sheet_blocks(path, form, expected.usual.sheet)
+        return find_table(*grid_of(blocks), form.header, expected)._replace(decimal=TYPED)
     encoding = encoding_of(path, form.encoding, expected.usual.encoding)
     if suffix == ".arff":
         return table_of(_read_arff(path.read_text(encoding).removeprefix("\ufeff")))
-    rows, separator = read_rows(path, encoding, form, expected)
-    table = find_table(*_grid(rows), form.header, expected)
+    blocks, separator = read_blocks(path, encoding, form, expected)
+    table = find_table(*grid_of(blocks), form.header, expected)
     if encoding == WESTERN and form.encoding == expected.usual.encoding == "auto":
         table.notes.append("Not UTF-8, so read as Western Windows. dataset.encoding names another.")
     decimal = {",": "point", ";": EITHER}.get(separator, "")
     return table._replace(decimal=decimal, separator=separator)
-
-
-def _check_size(size: int, limit: int, unit: str) -> None:
-    if size > limit:
-        raise InputError(f"it has {size:,} {unit}, and the limit is {limit:,}. Use a sample of it.")
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -71,7 +62,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
     try:
         shape = parquet.read_metadata(path)
-        _check_size(shape.num_rows * shape.num_columns, MOST_CELLS, "cells")
+        check_size(shape.num_rows * shape.num_columns, MOST_CELLS, "cells")
         return pd.read_parquet(path)
     except pa.ArrowException as error:
         raise InputError(f"it is not a Parquet file ({error}).") from error
@@ -83,7 +74,7 @@ def _read_arff(text: str) -> pd.DataFrame:
 
     text = re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
     n_columns = len(re.findall(r"(?im)^\s*@attribute", text))
-    _check_size(n_columns * text.count("\n"), MOST_CELLS, "cells or so")  # rows may be sparse
+    check_size(n_columns * text.count("\n"), MOST_CELLS, "cells or so")  # rows may be sparse
     try:
         content = _arff.loads(text)
     except (_arff.ArffException, ValueError) as error:
@@ -107,14 +98,14 @@ def table_of(frame: pd.DataFrame) -> Table:
     return Table(frame, True, [], TYPED)
 
 
-def _sheet_rows(path: Path, form: FileFormat, usual: str | int | None) -> NumberedRows:
+def _sheet_blocks(path: Path, form: FileFormat, usual: str | int | None) -> Iterator[Block]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         if is_zipfile(path):
             with ZipFile(path) as archive:
                 size = sum(member.file_size for member in archive.infolist())
-            _check_size(size, MOST_BYTES, "bytes when unpacked")
+            check_size(size, MOST_BYTES, "bytes when unpacked")
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             load = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
@@ -130,39 +121,13 @@ def _sheet_rows(path: Path, form: FileFormat, usual: str | int | None) -> Number
             rows = load(chosen[0]).to_python(False) if chosen else []
     except (CalamineError, BadZipFile) as error:
         raise InputError(f"it is not a spreadsheet ({error}).") from error
-    return ((number, [_as_typed(cell) for cell in row]) for number, row in enumerate(rows, 1))
+    step = rows_at_a_time(len(rows[0]) if rows else 0)
+    for start in range(0, len(rows), step):
+        cells = [[_as_typed(cell) for cell in row] for row in rows[start : start + step]]
+        yield block_of(range(start + 1, start + 1 + len(cells)), cells)
 
 
 def _as_typed(cell: Any) -> str:
     if isinstance(cell, timedelta):
         return repr(cell / HOUR)
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def _grid(rows: NumberedRows) -> tuple[pd.DataFrame, pd.Series]:
-    """Trimmed text by line number, without the empty lines; and how many cells every line had."""
-    pieces, widths = [], []
-    line_numbers: list[int] = []
-    n_rows, n_cells = 100, 0
-    while block := list(islice(rows, n_rows)):
-        lines, cells = zip(*block, strict=True)
-        lengths = [len(row) for row in cells]
-        width = max(*lengths, 1)
-        _check_size(n_cells := n_cells + width * len(cells), MOST_CELLS, "cells or more")
-        pieces.append(_columns_of(cells, width))
-        line_numbers += lines
-        widths += lengths
-        n_rows = max(1000, CELLS_AT_A_TIME // width)
-    joined = pa.concat_tables(pieces or [pa.table({})], promote_options="default")
-    columns = (pd.array(column.fill_null(""), dtype="str") for column in joined.columns)
-    grid = pd.DataFrame(dict(enumerate(columns)), line_numbers, copy=False)
-    has_text = count_filled(grid) > 0
-    if not has_text.any():
-        raise InputError("it is empty.")
-    return (grid if has_text.all() else grid[has_text]), pd.Series(widths, grid.index)
-
-
-def _columns_of(rows: Iterable[list[str]], width: int) -> pa.Table:
-    padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
-    text = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(padded)), pa.large_string()))
-    return pa.table({str(at): text.take(np.arange(at, len(text), width)) for at in range(width)})

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from nnexp.checks import InputError
 from nnexp.data.tables.columns import listing
 from nnexp.data.tables.delimited import Expected
+from nnexp.data.tables.grid import count_filled
 from nnexp.data.tables.header import SAMPLE_ROWS, find_start
 from nnexp.data.tables.values import Conventions, looks_like_number, to_numbers
 
@@ -42,11 +41,6 @@ def unique_names(names: Iterable[str]) -> list[str]:
             seen[name] += 1
         unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return unique
-
-
-def count_filled(grid: pd.DataFrame) -> np.ndarray:
-    lengths = (pc.binary_length(pa.array(column.array)).to_numpy() for _, column in grid.items())
-    return sum((length > 0 for length in lengths), np.zeros(len(grid), int))
 
 
 def find_table(

@@ -18,9 +18,11 @@ from nnexp.checks import InputError
 MISSING = r"|\?|na|n/a|nan|nat|null|<na>|\\n|#n/a|#(div/0|value|ref|num|null)!|#name\?"
 # Among labels these may be labels. Among numbers and dates they can only be gaps.
 NO_NUMBER = r"[-–—.]+|none|missing|unknown|n\.a\.|[-+]?inf(inity)?"
+GAP = f"{MISSING}|{NO_NUMBER}"
 
 MISSING_CATEGORY = "(missing)"
 
+FIRST_CELLS = 1000  # enough to tell what is worth trying on a whole column
 LARGEST = 1e30  # beyond this a number is a placeholder, and would overflow float32
 PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 NUMBER = {
@@ -61,7 +63,7 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def each_distinct(text: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """`convert(text)`, doing the work once for each distinct value."""
-    codes, distinct = pd.factorize(text)
+    codes, distinct = pd.factorize(text, use_na_sentinel=False)
     return convert(pd.Series(distinct)).take(codes).set_axis(text.index)
 
 
@@ -70,42 +72,59 @@ def is_missing(text: pd.Series) -> pd.Series:
 
 
 def is_gap(text: pd.Series) -> pd.Series:
-    return _matches(text, f"{MISSING}|{NO_NUMBER}")
+    return _matches(text, GAP)
 
 
 def _matches(text: pd.Series, pattern: str) -> pd.Series:
-    return text.str.fullmatch(f"(?:{pattern})", case=False)
+    def match(cells: pd.Series) -> pd.Series:
+        found = _fullmatch(pa.array(cells.array), pattern).fill_null(False)
+        return pd.Series(np.asarray(found), cells.index, name=cells.name)
+
+    repeats = len(text) > 10 * FIRST_CELLS and text.iloc[:FIRST_CELLS].nunique() < FIRST_CELLS / 2
+    return each_distinct(text, match) if repeats else match(text)
+
+
+def _fullmatch(cells: pa.Array, pattern: str) -> pa.Array:
+    """pandas parses the pattern anew at every call, which adds up over thousands of columns."""
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$", ignore_case=True)
 
 
 def is_plain(text: pd.Series) -> bool:
     """Whether there are only gaps, and numbers as programs write them: the usual, quick case."""
-    return _plain_cells(text)[1]
+    return plain_numbers(text, "point") is not None
 
 
 def plain_numbers(text: pd.Series, decimal: str) -> pd.Series | None:
     """The numbers, if `text` is plain but for its decimal mark."""
+    mark = "," if decimal == "comma" else "."
+
+    def are_plain(cells: pa.Array) -> bool:
+        pattern = PLAIN.replace(r"\.", f"[{mark}]") + f"|{MISSING}"
+        return bool(pc.all(_fullmatch(cells, pattern), min_count=0).as_py())
+
+    cells = pa.array(text.array)
+    if not are_plain(cells[:FIRST_CELLS]):
+        return None
     if decimal in ("comma", EITHER) and text.str.contains(".", regex=False).any():
         return None  # 1.234 may be a thousand and more
-    cells, is_all = _plain_cells(text.str.replace(",", ".") if decimal == "comma" else text)
-    return _parsed(cells, text) if is_all else None
+    # Parsing is quicker than matching, so only what gives no finite number is matched.
+    begins_as_number = pc.and_(pc.greater_equal(cells, "+"), pc.less(cells, ":"))
+    pointed = cells if mark == "." else pc.replace_substring(cells, mark, ".")
+    try:
+        numbers = _parsed(pointed, begins_as_number, text)
+    except pa.ArrowInvalid:
+        return None
+    return numbers if are_plain(cells.filter(np.isnan(numbers.to_numpy()))) else None
 
 
-def _plain_cells(text: pd.Series) -> tuple[pa.Array, bool]:
-    """The plain numbers, with nulls for the other cells; and whether those are all gaps."""
-    cells = pa.array(text.array)
-    is_number = pc.match_substring_regex(cells, f"^({PLAIN})$")
-    others = cells.filter(pc.invert(is_number))
-    is_blank = pc.match_substring_regex(others, f"^({MISSING})$", ignore_case=True)
-    return pc.if_else(is_number, cells, None), pc.all(is_blank, min_count=0).as_py()
-
-
-def _parsed(cells: pa.Array, like: pd.Series) -> pd.Series:
-    numbers = pc.ascii_ltrim(cells, "+").cast(pa.float64())
+def _parsed(cells: pa.Array, is_number: pa.Array, like: pd.Series) -> pd.Series:
+    numbers = pc.if_else(is_number, cells, None).cast(pa.float64())
     return _bounded(numbers.to_numpy(zero_copy_only=False), like)
 
 
 def _bounded(numbers: NDArray[np.float64], like: pd.Series) -> pd.Series:
-    return pd.Series(np.where(abs(numbers) < LARGEST, numbers, np.nan), like.index, name=like.name)
+    bounded = np.where((numbers < LARGEST) & (numbers > -LARGEST), numbers, np.nan)
+    return pd.Series(bounded, like.index, name=like.name, copy=False)
 
 
 def _bare(text: pd.Series, short_times: str = "hours") -> pd.Series:
@@ -140,12 +159,14 @@ def looks_like_number(text: pd.Series) -> pd.Series:
 def is_code(text: pd.Series) -> bool:
     """Whether there are only digits and gaps, and a leading zero somewhere, as in postcodes."""
 
-    def are_digits(cells: pd.Series) -> bool:
-        return bool(is_gap(cells[~cells.str.isdecimal()]).all())
+    def are_digits(cells: pa.Array) -> bool:
+        is_digits = pc.or_(pc.utf8_is_decimal(cells), _fullmatch(cells, GAP))
+        return bool(pc.all(is_digits.fill_null(False), min_count=0).as_py())
 
-    if not are_digits(text.iloc[:100]):
+    if not are_digits((cells := pa.array(text.array))[:100]):
         return False
-    return bool((text[text.str.startswith("0")].str.len() > 1).any()) and are_digits(text)
+    has_zero = pc.and_(pc.starts_with(cells, "0"), pc.not_equal(cells, "0"))
+    return bool(pc.any(has_zero).as_py()) and are_digits(cells)
 
 
 def unit_of(text: pd.Series) -> str:
@@ -174,8 +195,8 @@ def to_numbers(column: pd.Series, conventions: Conventions, unit: str = "") -> p
     if (numbers := plain_numbers(text, decimal)) is not None:
         return numbers
     bare = _bare(without_unit(text, unit), conventions.short_times)
-    cells, _ = _plain_cells(_to_plain(bare, decimal))
-    return _parsed(cells, column)
+    cells = pa.array(_to_plain(bare, decimal).array)
+    return _parsed(cells, _fullmatch(cells, PLAIN), column)
 
 
 def _to_plain(text: pd.Series, decimal: str) -> pd.Series:
@@ -199,7 +220,7 @@ def _to_plain(text: pd.Series, decimal: str) -> pd.Series:
 def label_key(label: str) -> str:
     """What stays of a label whatever its spelling. Case counts in codes such as `Aa`."""
     key = " ".join(unicodedata.normalize("NFKC", label).replace("\0", "").split())
-    key = re.sub(r"^(-?\d+)\.0$", r"\1", key)
+    key = key[:-2] if key.endswith(".0") and re.fullmatch(r"-?\d+\.0", key) else key
     is_short = len(key) <= 2 and key.casefold() != "no"
     return key if is_short else key.casefold().removesuffix(".")
 
