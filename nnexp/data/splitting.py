@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from nnexp.data.settings import DataSettings
 from nnexp.estimators.copies import choose_groups
 
 HELD_OUT_SHARE = 0.2  # for the test rows, and again for each repeat's validation rows
+# Every repeat needs it. Only the latest seed's is kept, so a sweep over seeds does not fill memory.
+_TEST_SPLITS: WeakKeyDictionary[Dataset, tuple[int, tuple[Indices, Indices]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +65,10 @@ def final_split(dataset: Dataset, settings: DataSettings) -> Split:
 
 
 def _set_test_aside(dataset: Dataset, seed: int) -> tuple[Indices, Indices]:
-    return _hold_out(dataset, np.arange(len(dataset.y)), np.random.default_rng([seed, 0]))
+    if (known := _TEST_SPLITS.get(dataset)) is None or known[0] != seed:
+        rows, rng = np.arange(len(dataset.y)), np.random.default_rng([seed, 0])
+        known = _TEST_SPLITS[dataset] = seed, _hold_out(dataset, rows, rng)
+    return known[1]
 
 
 def _up_to_origin(dataset: Dataset, rows: Indices, settings: DataSettings, repeat: int) -> Indices:

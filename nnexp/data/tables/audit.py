@@ -57,9 +57,14 @@ def _is_measured(numbers: NDArray[np.float64]) -> bool:
 
 def find_copies(X: pd.DataFrame) -> NDArray[np.intp] | None:
     """A number for each row that its copies share; None without copies, or if they are natural."""
+    columns = [c if is_numeric_dtype(c) else c.cat.codes for _, c in X.items()]
+    # Most tables have none, which a weighted sum shows without a copy of the whole table.
+    sums = sum(np.sqrt(at) * c.fillna(0).to_numpy(float) for at, c in enumerate(columns, 2))
+    if np.diff(np.sort(sums)).all():
+        return None
     numbers = np.empty(X.shape, order="F")
-    for at, (_, column) in enumerate(X.items()):
-        numbers[:, at] = column.fillna(LARGEST) if is_numeric_dtype(column) else column.cat.codes
+    for at, column in enumerate(columns):
+        numbers[:, at] = column.fillna(LARGEST)
     return number_copies(numbers)
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import pandas as pd
@@ -61,7 +62,12 @@ def unit_of(column: pd.Series) -> str:
 def _sample_of(text: pd.Series) -> pd.Series:
     """Some of the cells that hold something, from all over the column."""
     text = text[~values.is_gap(text)]
-    return text.sample(SAMPLE_ROWS, random_state=0) if len(text) > SAMPLE_ROWS else text
+    return text.iloc[_places(len(text))] if len(text) > SAMPLE_ROWS else text
+
+
+@lru_cache(maxsize=16)  # drawing them shuffles all the rows
+def _places(n_rows: int) -> pd.Series:
+    return pd.Series(range(n_rows)).sample(SAMPLE_ROWS, random_state=0)
 
 
 def find_conventions(cells: pd.DataFrame, form: FileFormat, usual: Conventions) -> Conventions:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from bs4.dammit import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
@@ -95,8 +96,9 @@ def _blocks(path: Path, encoding: str, separator: str) -> Iterator[Block]:
 def _even_block(lines: list[str], first: int, separator: str) -> Block | None:
     """Where each line is a row of the same width. Arrow is quick, but knows no other layout."""
     text = "".join(lines)
+    before_quote = f'(^|[{separator}\r\n]) +"'
     has_padding = separator == " " or (
-        '"' in text and ' "' in text and re.search(rf'[{separator}\r\n] +"', "\n" + text)
+        '"' in text and pc.match_substring_regex(text, before_quote).as_py()
     )
     if has_padding or "\ufeff" in text or max(map(len, lines)) > csv.field_size_limit():
         return None
@@ -108,7 +110,7 @@ def _even_block(lines: list[str], first: int, separator: str) -> Block | None:
         table = arrow_csv.read_csv(
             pa.BufferReader(content),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ParseOptions(delimiter=separator),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
             ),

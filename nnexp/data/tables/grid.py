@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nnexp.checks import InputError
 
 MOST_CELLS = 200_000_000
-CELLS_AT_A_TIME = 200_000
+CELLS_AT_A_TIME = 400_000
 
 
 class Block(NamedTuple):
@@ -50,7 +50,7 @@ def grid_of(blocks: Iterable[Block]) -> tuple[pd.DataFrame, pd.Series]:
     lines, widths = np.hstack(places)
     chunked = pa.concat_tables(pieces, promote_options="default").columns
     del pieces, columns  # so that each column's chunks are freed once they are joined
-    text = (chunked.pop(0).combine_chunks().fill_null("") for _ in range(len(chunked)))
+    text = (chunked.pop(0).fill_null("") for _ in range(len(chunked)))
     grid = pd.DataFrame({at: pd.array(c, "str") for at, c in enumerate(text)}, lines, copy=False)
     has_text = count_filled(grid) > 0
     if not has_text.any():

@@ -151,8 +151,8 @@ def _ends_in_sums(cells: pd.DataFrame) -> bool:
 def _check_widths(cells: pd.DataFrame, widths: pd.Series, names: list[str]) -> None:
     """A line with a cell too few or too many has its values in the wrong columns."""
     n_named = int(max(np.flatnonzero(names), default=len(names) - 1)) + 1
-    is_short = widths[cells.index] < n_named
-    is_long = (cells.iloc[:, len(names) :] != "").any(axis=1)
+    is_short = widths.reindex(cells.index).to_numpy() < n_named
+    is_long = count_filled(cells.iloc[:, len(names) :]) > 0
     if (wrong := cells.index[is_short | is_long]).size:
         raise InputError(
             f"line {wrong[0]} has {widths[wrong[0]]} cells where the table has {n_named}. Mend "
