@@ -67,3 +67,4 @@ def quiet_libraries() -> None:
     sys.modules.setdefault("sklearn.externals.array_api_compat.torch", None)  # type: ignore[arg-type]
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+        warnings.showwarning = lambda *_: None  # scikit-learn resets the filters from its threads

@@ -110,6 +110,7 @@ def _location(uri: str | None, experiment: str | None) -> Location:
 def _library_call() -> Iterator[None]:
     """Libraries change the warning filters from the fits' threads, so they are restored here."""
     with warnings.catch_warnings(action="ignore"):
+        warnings.showwarning = lambda *_: None
         try:
             yield
         except InputError as error:

@@ -100,7 +100,7 @@ class _Case:
             return self._made("underfit", "stalled", reason, None, advice.steadier(entry))
         if overfits and not self._is_harmless(shortfall):
             return self._overfit(gains, gap)
-        if not self.was_tried and shortfall.mean > SMALL_GAIN + SURE_GAIN * shortfall.error:
+        if not self.was_tried and _helps(shortfall):
             reason = f", where {self._rival_reaches}. The cause is untested: run it alone for that."
             return self._made("underfit", None, reason, shortfall, advice.longer(entry))
         if (skill := self._skill()).mean <= max(SMALL_GAIN, SURE_GAIN * skill.error):

@@ -70,7 +70,8 @@ def test_table_sorts_and_filters_and_ticked_rows_are_drawn(page, write, moons):
     tooltip = page.locator("#vg-tooltip-element td.value")
     tooltip.first.wait_for()
     name, side, epoch, loss = tooltip.all_inner_texts()
-    (entry,) = [entry for entry in moons.entries if entry.name == name == names_shown(page)[0]]
+    assert name == names_shown(page)[0]
+    (entry,) = [entry for entry in moons.entries if entry.name == name]
     curve = entry.result.mean["train_loss" if side == "training" else "val_loss"]
     assert float(loss) == pytest.approx(curve[int(epoch) - 1], rel=1e-3)
 

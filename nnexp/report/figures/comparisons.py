@@ -33,13 +33,18 @@ def against_keys(section: Section) -> list[Spec]:
     others = [key for key in keys if not is_quantity(section.entries, key)]
     if len(keys) == 2 and len(others) == 1 and len(parts := section.split_by(others[0])) <= 3:
         keys.remove(others[0])  # such as with and without: side by side, along the other key
-        return [
-            _along(part, keys[0], kind) | {"title": part.name}
-            for kind in ("score", "loss")
-            for part in parts
-            if part.trained
-        ]
+        return [it for kind in ("score", "loss") for it in _on_one_scale(parts, keys[0], kind)]
     return [_along(section, key, kind) for key in keys for kind in ("score", "loss")]
+
+
+def _on_one_scale(parts: list[Section], key: str, kind: str) -> list[Spec]:
+    panels = [_along(part, key, kind) | {"title": part.name} for part in parts if part.trained]
+    rows = [row for each in panels for row in each["data"]["values"] if "y" in row]
+    ends = [{"y": min(row["low"] for row in rows)}, {"y": max(row["high"] for row in rows)}]
+    for each in panels:  # two unseen points stretch every panel's axis alike
+        y = each["layer"][-1]["encoding"]["y"]
+        each["layer"].append(layer({"type": "point", "opacity": 0}, rows=ends, y=y))
+    return panels
 
 
 def _along(section: Section, key: str, kind: str) -> Spec:
@@ -86,6 +91,7 @@ def _along(section: Section, key: str, kind: str) -> Spec:
         layers = [layer({"type": "rule", "opacity": 0.5}, has_score, **spread_)]
     verdicts = [it for it in colours.VERDICTS if any(row["verdict"] == it for row in rows)]
     fill = coloured("verdict", verdicts, [colours.VERDICTS[it] for it in verdicts], 0.3)
+    fill["legend"] |= {"orient": "top", "columns": 3}
     shading = layer(
         {"type": "rect", "opacity": 0.18}, {"filter": "datum.side == 'training'"}, x=x, fill=fill
     )

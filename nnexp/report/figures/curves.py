@@ -62,21 +62,24 @@ def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spe
     y = number("shown", label, zero=kind == "loss")
     lines = by_side() | colouring | {"x": x, "detail": [category("name"), category("side")]}
     band = {key: lines[key] for key in ("x", "color", "detail")}
-    tooltip = [category("name", "configuration"), category("side", "rows")]
-    tooltip += [number("epoch", "epoch"), number("value", label)]
+    # As an expression, since Vega-Lite loses text fields in the tooltip of a nearest point.
+    fields = {"configuration": "name", "rows": "side", "epoch": "epoch", label: "value"}
+    pairs = ", ".join(f"'{title}': (datum.datum || datum).{it}" for title, it in fields.items())
     pointer = {"type": "point", "on": "pointerover", "nearest": True, "clear": "pointerout"}
     is_pointed = {"condition": {"param": "pointed", "empty": False, "value": 1}, "value": 0}
     return panel(
         [],
         layer(
-            {"type": "area", "opacity": 0.14, "clip": True},
+            {"type": "area", "opacity": 0.07 if colouring else 0.14, "clip": True},
             **band,
             y=y | {"field": "low"},
             y2={"field": "high"},
         ),
         layer({"type": "line", "clip": True}, **lines, y=y),
         layer("circle", {"filter": "datum.epoch == 1"}, **band, y=y),  # or one epoch shows nothing
-        layer("circle", **band, y=y, opacity=is_pointed, tooltip=[_plain(it) for it in tooltip])
+        layer(
+            {"type": "circle", "tooltip": {"expr": f"{{{pairs}}}"}}, **band, y=y, opacity=is_pointed
+        )
         | {"params": [{"name": "pointed", "select": pointer}]},
         transform=unfold,
     )
@@ -128,10 +131,6 @@ def examples(section: Section) -> list[Spec]:
             size = {"width": max(170, min(300, 840 // len(entries))), "height": 150}
             panels.append(spec | {"data": {"values": [row]}} | title | size)
     return panels
-
-
-def _plain(channel: Spec) -> Spec:
-    return {key: channel[key] for key in ("field", "type", "title")}
 
 
 def _is_long(entries: list[Entry]) -> bool:

@@ -70,8 +70,8 @@ def tips(*fields: str) -> list[Spec]:
 
 
 def title_of(label: str, entry: Entry) -> Spec:
-    lines = textwrap.wrap(label + " ★" * bool(entry.winner), 38, max_lines=3, placeholder="…")
-    return {"text": lines, "subtitle": str(entry.verdict)}
+    lines = textwrap.wrap(label, 30, max_lines=3, placeholder="…")
+    return {"text": lines, "subtitle": str(entry.verdict) + ", the winner" * bool(entry.winner)}
 
 
 def short(value: float) -> float | None:

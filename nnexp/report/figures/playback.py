@@ -18,7 +18,7 @@ from nnexp.study.results import Entry, Playback
 
 NEVER = 10**15
 SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down", "cross", "wedge", "arrow"]
-UNITS_IN_A_ROW = 8
+UNITS_IN_A_ROW, UNIT_SIDE = 8, 38
 IS_CURRENT = {"filter": "datum.since <= epoch && epoch < datum.until"}
 AT_THE_END = [{"name": "epoch", "value": NEVER - 1}]
 
@@ -56,8 +56,8 @@ def fit(entry: Entry, label: str) -> Spec:
 
 def _plane(shown: Playback) -> list[Spec]:
     (x_name, y_name), (x0, x1, y0, y1) = shown.names, shown.extent
-    whole = {"x": 0, "y": 0, "width": {"expr": "width"}, "height": {"expr": "height"}}
-    image = {"type": "image", "aspect": False, "align": "left", "baseline": "top"} | whole
+    corners = {"x": {"datum": x0}, "x2": {"datum": x1}, "y": {"datum": y0}, "y2": {"datum": y1}}
+    image = layer({"type": "image", "aspect": False}, IS_CURRENT, url=category("frame"), **corners)
     rows = [
         dict(zip("xyz", row, strict=True)) for row in zip(*shown.points, shown.labels, strict=True)
     ]
@@ -77,7 +77,7 @@ def _plane(shown: Playback) -> list[Spec]:
         y=number("y", y_name, domain=[y0, y1], nice=False),
         **marks,
     )
-    return [layer(image, IS_CURRENT, url=category("frame")), points]
+    return [image, points]
 
 
 def _line(shown: Playback) -> list[Spec]:
@@ -152,16 +152,19 @@ def _unit_images(images: list[str]) -> Spec:
         {"row": at // UNITS_IN_A_ROW, "column": at % UNITS_IN_A_ROW, "image": image}
         for at, image in enumerate(images)
     ]
-    side = {"expr": f"min(width / {UNITS_IN_A_ROW}, 46) - 4"}
     place = {
         "x": category("column", axis=None, scale={"domain": list(range(UNITS_IN_A_ROW))}),
         "y": category("row", axis=None),
     }
-    image = {"type": "image", "width": side, "height": side, "smooth": False}
+    image = {"type": "image", "width": UNIT_SIDE, "height": UNIT_SIDE, "smooth": False}
     frame = {"type": "square", "filled": False, "color": "gray", "strokeWidth": 0.5, "opacity": 1}
-    size = {"size": {"expr": f"pow({side['expr']}, 2)"}}
-    layers = layer(image, url=category("image"), **place), layer(frame | size, **place)
-    return panel(rows, *layers, width=46 * UNITS_IN_A_ROW, height=46 * n_rows)
+    layers = (
+        layer(image, url=category("image"), **place),
+        layer(frame | {"size": UNIT_SIDE**2}, **place),
+    )
+    return panel(
+        rows, *layers, width=(UNIT_SIDE + 5) * UNITS_IN_A_ROW, height=(UNIT_SIDE + 5) * n_rows
+    )
 
 
 def _unit_lines(shown: Playback, outputs: list[list[float]]) -> Spec:
