@@ -20,6 +20,8 @@ SECTIONS = {
     "causes": ("verdicts", "causes", 2),
     "winners": ("verdicts", "winners", 2),
     "sweeps": ("commands", "sweeps", 2),
+    "python": ("library", "against_grid_search", 2),
+    "wide": ("library", "wide", 2),
     "commands": ("commands", "commands", 2),
     "tables": ("commands", "tables", 2),
     "load": ("commands", "load", 2),
@@ -40,7 +42,10 @@ def main() -> None:
         module, function, cores = SECTIONS[name]
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-        if module != "commands":  # joblib's workers would each take this many threads
+        if module not in (
+            "commands",
+            "library",
+        ):  # joblib's workers would each take this many threads
             os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(cores))
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print(f"\n## {name}, on {cores} core{'s' * (cores > 1)}\n", flush=True)

@@ -12,6 +12,7 @@ from typing import Any
 
 from nnexp.checks import InputError
 from nnexp.cli.arguments import Parser, parse
+from nnexp.cli.imports import import_first
 from nnexp.report.files import FigureWorker
 from nnexp.tracking.finding import find_sweep, find_winners, list_sweeps
 from nnexp.tracking.location import Location
@@ -57,6 +58,7 @@ def report(words: list[str]) -> int:
 
 
 def predict(words: list[str]) -> int:
+    import_first()
     parser = Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("--model", type=Path)
     options, rest = parser.parse_known_args(words)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nnexp.cli import interruption
 from nnexp.cli.arguments import Arguments, parse
+from nnexp.cli.imports import import_first
 from nnexp.report.files import FigureWorker
 from nnexp.tracking.location import NothingStoredError, StoreError
 from nnexp.tracking.process import StoreProcess
@@ -27,6 +28,7 @@ def run(typed: list[str]) -> int:
 
 
 def _sweep(arguments: Arguments, mlflow: StoreProcess, worker: FigureWorker) -> int:
+    import_first()
     from nnexp.cli.planning import make_plan
 
     plan = make_plan(arguments)  # a typo does not wait for the seconds of imports below

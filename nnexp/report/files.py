@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 from nnexp.workers import Workers
 
-PNG_SCALE = 2
+PNG_SCALE = 1.5
 
 
 class FigureWorker(Workers):

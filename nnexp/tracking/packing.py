@@ -22,7 +22,6 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
-from nnexp.data.predicting import upgraded
 from nnexp.data.tables.values import MISSING_CATEGORY, as_text
 from nnexp.engine.activations import ACTIVATIONS, own_pair
 from nnexp.estimators.base import MODEL_FORMAT
@@ -69,6 +68,8 @@ def pack(pipeline: Pipeline, dataset: Dataset, name: str, description: str) -> P
 
 def load_model(folder: Path, *, may_run_code: bool = True) -> Pipeline:
     """From a folder that `reading.download_model` filled."""
+    from nnexp.data.predicting import upgraded  # a sweep on a toy set does without the readers
+
     if not (folder / "winner.json").is_file():
         raise InputError(f"{folder} is not a model. `python -m nnexp export FOLDER` writes one.")
     flavor = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]["sklearn"]

@@ -70,12 +70,12 @@ def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spe
     return panel(
         [],
         layer(
-            {"type": "area", "opacity": 0.07 if colouring else 0.14, "clip": True},
+            {"type": "area", "opacity": 0.07 if colouring else 0.14},
             **band,
             y=y | {"field": "low"},
             y2={"field": "high"},
         ),
-        layer({"type": "line", "clip": True}, **lines, y=y),
+        layer("line", **lines, y=y),
         layer("circle", {"filter": "datum.epoch == 1"}, **band, y=y),  # or one epoch shows nothing
         layer(
             {"type": "circle", "tooltip": {"expr": f"{{{pairs}}}"}}, **band, y=y, opacity=is_pointed
@@ -126,7 +126,13 @@ def examples(section: Section) -> list[Spec]:
             spec = chart(kind, label, _is_long(entries))
             spec["layer"] = spec["layer"][: 3 if len(row["epoch"]) == 1 else 2]
             for each in spec["layer"]:
-                each["encoding"]["y"]["scale"] = {"domain": domains[kind], "nice": False}
+                each["encoding"]["y"]["scale"] = {
+                    "domain": domains[kind],
+                    "nice": False,
+                    "clamp": True,
+                }
+            # Clipping would do this, and take the renderer twice as long.
+            spec["layer"][1]["transform"] = [{"filter": f"datum.shown >= {domains[kind][0]}"}]
             title = {"title": title_of(section.label(entry), entry)} if kind == "loss" else {}
             size = {"width": max(170, min(300, 840 // len(entries))), "height": 150}
             panels.append(spec | {"data": {"values": [row]}} | title | size)
