@@ -94,6 +94,8 @@ class _Case:
             fits_well = train > result.data.perfect - small / 2
             fits_well |= overfits and train > _reach(entry, remedy)
             is_over = remedy.cause in RESTRAINTS or (remedy.cause == "epochs" and fits_well)
+            if overfits and gap.mean > LARGE_GAP and remedy.cause in ("capacity", "stalled"):
+                remedy, is_over = replace(remedy, cause="data"), True  # as in double descent
             return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
         if is_unstable(entry):
             reason = f", but its loss is {result.average('val_loss'):.3g}, far above guessing's."

@@ -20,7 +20,10 @@ def test_runs_small(name, here):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("regimes", ["underfit", "good", "overfit"]), ("xor", ["underfit", "good"])],
+    [
+        *((name, ["underfit", "good", "overfit"]) for name in ("regimes", "curve_fit")),
+        ("xor", ["underfit", "good"]),
+    ],
 )
 def test_verdicts(name, expected):
     assert [verdict.label for verdict in verdicts_of(f"experiment={name}")] == expected
@@ -44,6 +47,7 @@ def test_error_peaks_where_parameters_match_rows():
     entries = run("experiment=double_descent width=1,8,64").entries
     small, threshold, large = (entry.result.average("val_loss") for entry in entries)
     assert threshold > 1.5 * max(small, large)
+    assert entries[1].verdict.label == "overfit"
 
 
 def test_residual_connections_let_a_deep_network_train():
