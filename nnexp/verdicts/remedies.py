@@ -109,6 +109,7 @@ def _for_capacity(entry: Entry) -> Iterator[Remedy]:
     network = entry.trial.network
     if lighter := {key: _rounded(it / 30) for key in PENALTIES if (it := getattr(network, key))}:
         yield Remedy("capacity", "less of a penalty", lighter)
+        yield Remedy("capacity", "no penalty", dict.fromkeys(lighter, 0.0))
     depth, width = max(len(network.widths), 2), max(2 * max(network.widths, default=0), 32)
     linear = {"activation": "relu"} if network.activation == "identity" else {}
     words = f"a network of {depth} layers of {width}"
