@@ -94,13 +94,15 @@ class _Case:
             fits_well = train > result.data.perfect - small / 2
             fits_well |= overfits and train > _reach(entry, remedy)
             is_over = remedy.cause in RESTRAINTS or (remedy.cause == "epochs" and fits_well)
+            if overfits and gap.mean > LARGE_GAP and remedy.cause in ("capacity", "stalled"):
+                remedy, is_over = replace(remedy, cause="data"), True  # as in double descent
             return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
         if is_unstable(entry):
             reason = f", but its loss is {result.average('val_loss'):.3g}, far above guessing's."
             return self._made("underfit", "stalled", reason, None, advice.steadier(entry))
         if overfits and not self._is_harmless(shortfall):
             return self._overfit(gains, gap)
-        if not self.was_tried and shortfall.mean > SMALL_GAIN + SURE_GAIN * shortfall.error:
+        if not self.was_tried and _helps(shortfall):
             reason = f", where {self._rival_reaches}. The cause is untested: run it alone for that."
             return self._made("underfit", None, reason, shortfall, advice.longer(entry))
         if (skill := self._skill()).mean <= max(SMALL_GAIN, SURE_GAIN * skill.error):
