@@ -143,7 +143,7 @@ def _stratified_order(dataset: Dataset, rows: Indices, rng: np.random.Generator)
         members = rng.permutation(np.flatnonzero(strata == stratum))
         places[members] = (np.arange(len(members)) + rng.random()) / len(members)
         places[members[0]] -= 1
-    return rows[np.argsort(places, kind="stable")]
+    return rows[np.argsort(places)]
 
 
 def _count(dataset: Dataset, train_size: float, available: int) -> int:

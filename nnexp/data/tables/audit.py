@@ -84,7 +84,7 @@ def give_aways(X: pd.DataFrame, y: NDArray[Any], is_classification: bool) -> lis
     by_chance = disagreement(np.arange(len(rows)))
     return [
         name
-        for name in X
-        if disagreement(np.argsort(pd.factorize(X[name].iloc[rows], sort=True)[0], kind="stable"))
+        for name, column in X.iloc[rows].items()
+        if disagreement(np.argsort(pd.factorize(column, sort=True)[0], kind="stable"))
         < 0.02 * by_chance
     ]

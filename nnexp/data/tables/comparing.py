@@ -51,6 +51,8 @@ def usual_notation(column: pd.Series, numbers: pd.Series, short_times: str) -> s
     column, numbers = column[numbers.notna()], numbers.dropna()
     each = notations(column)
     found = [name for name in each.value_counts().index if name != PLAIN] or [PLAIN]
+    if (each == found[0]).all():
+        return str(found[0])
     if {SHORT_TIME, TIME} <= set(found):
         is_clock = values.as_text(column).str.contains("[mM]$").any()
         usual, short_times = TIME, "hours" if is_clock else short_times

@@ -48,14 +48,16 @@ def to_days(column: pd.Series, conventions: Conventions) -> pd.Series:
     if is_datetime64_any_dtype(column):
         moments = pd.to_datetime(column, utc=True).dt.as_unit("us")
         return (moments - pd.Timestamp(0, tz="UTC").as_unit("us")) / pd.Timedelta(days=1)
-    text = as_text(column)
+    return each_distinct(as_text(column), lambda text: _text_to_days(text, conventions))
+
+
+def _text_to_days(text: pd.Series, conventions: Conventions) -> pd.Series:
     if conventions.year_first is None:
         _check_year_is_last(text)
     elif conventions.year_first:
         text = text.str.replace(SHORT_DATE, r"\3.\2.\1", regex=True)
     text = _month_first(text, conventions.day_first)
-    moments = each_distinct(text, lambda dates: _parse(dates.rename(text.name), conventions))
-    return to_days(moments, conventions)
+    return to_days(_parse(text.reset_index(drop=True), conventions), conventions)
 
 
 def _check_year_is_last(text: pd.Series) -> None:

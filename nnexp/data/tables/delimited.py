@@ -5,6 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from nnexp.data.tables.header import TOP_ROWS, name_key
 WESTERN = "cp1252"
 ANY_BYTES = "latin-1"  # never fails, so nothing goes on to guess by statistics
 SAMPLE_LINES = 200
+BYTES_AT_A_TIME = 2**16
 BINARY = (
     "it is binary, or in an encoding that you must name with dataset.encoding. "
     "nnexp reads CSV and its relatives, ARFF, Parquet and Excel."
@@ -53,7 +55,12 @@ def read_blocks(
 
 def encoding_of(path: Path, named: str, usual: str) -> str:
     """A byte-order mark decides; then the `named` one, or else UTF-8 and then the `usual` one."""
-    if not (content := path.read_bytes()).lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
+    with path.open("rb") as file:
+        content = file.read(BYTES_AT_A_TIME)
+        rest = iter(partial(file.read, BYTES_AT_A_TIME), b"")
+        if named != "auto" or not all(block.isascii() for block in chain([content], rest)):
+            content = path.read_bytes()  # where all is ASCII, the start tells as much
+    if not content.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
         raise InputError("it is empty.")
     choices = ["utf-8", WESTERN if usual == "auto" else usual] if named == "auto" else [named]
     try:

@@ -96,11 +96,7 @@ def _labels(text: pd.Series, na_is_class: bool = False) -> pd.Series:
         label: usual.setdefault(values.label_key(label), label)
         for label in text.value_counts().index
     }
-    return _checked(
-        values.each_distinct(text, lambda labels: labels.map(spelling).astype("str")).rename(
-            text.name
-        )
-    )
+    return _checked(values.each_distinct(text, lambda labels: labels.map(spelling).astype("str")))
 
 
 def _checked(labels: Any) -> pd.Series:

@@ -62,9 +62,10 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def each_distinct(text: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
-    """`convert(text)`, doing the work once for each distinct value."""
-    codes, distinct = pd.factorize(text, use_na_sentinel=False)
-    return convert(pd.Series(distinct)).take(codes).set_axis(text.index)
+    """`convert(text)`, doing the work only for the first cell with each value."""
+    codes, _ = pd.factorize(text, use_na_sentinel=False)
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return convert(text.iloc[first]).take(codes).set_axis(text.index)
 
 
 def is_missing(text: pd.Series) -> pd.Series:
