@@ -26,10 +26,11 @@ beta_2: 0.999        # for adam
 epsilon: 1.0e-8      # for adam
 l2: 0.0              # penalty on the weights
 dropout: 0.0         # share of hidden units silenced in training
-class_weight: null   # balanced, or {class:weight}
+class_weight: null   # balanced, {class:weight}, or auto: balanced if the metric counts classes alike
 
 # The data
 scale: standard      # standard, minmax, none
+bins: 0              # further inputs for each column of numbers, one for each quantile bin
 repeats: 5           # each draws its own validation rows and initial weights
 seed: 0              # for the splits, the weights and generated data
 train_size: null     # use only this many, or this share, of the training rows
@@ -39,6 +40,7 @@ metric: auto         # accuracy, balanced_accuracy, f1, roc_auc, average_precisi
 measure: []          # further measurements for the report: gradients, bias_variance
 
 # The run
+pick: smallest       # the winner: the smallest network that scores as well as any, or by score
 n_jobs: null         # threads; null is every usable core
 resume: false        # train only what the store does not hold yet
 dry_run: false       # list what would be trained, and write nothing

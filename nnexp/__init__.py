@@ -11,6 +11,7 @@ __all__ = [
     "NeuralNetworkClassifier",
     "NeuralNetworkLayer",
     "NeuralNetworkRegressor",
+    "PiecewiseLinearEncoder",
     "SweepResult",
     "TrainingCurveDisplay",
     "load_results",
@@ -19,6 +20,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from nnexp.data.encoding import PiecewiseLinearEncoder
     from nnexp.estimators.classifier import NeuralNetworkClassifier
     from nnexp.estimators.fitting import DivergenceError
     from nnexp.estimators.regressor import NeuralNetworkRegressor
@@ -34,6 +36,7 @@ _MODULES = {
     "NeuralNetworkClassifier": "estimators.classifier",
     "NeuralNetworkLayer": "network",
     "NeuralNetworkRegressor": "estimators.regressor",
+    "PiecewiseLinearEncoder": "data.encoding",
     "TrainingCurveDisplay": "report.display",
     "SweepResult": "python.result",
     "load_results": "python.calls",

@@ -18,7 +18,7 @@ _ROOT = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 CONF, EXPERIMENTS = _ROOT / "conf", _ROOT / "experiments"
 DATASETS = sorted(path.stem for path in (CONF / "dataset").glob("*.yaml"))
 IN_MEMORY = "memory"  # the name of data that was passed in Python
-RUN_KEYS = ("n_jobs", "resume", "dry_run", "tracking")  # the same for a whole sweep
+RUN_KEYS = ("pick", "n_jobs", "resume", "dry_run", "tracking")  # the same for a whole sweep
 MOST_CONFIGURATIONS = 20_000
 OTHER_NAMES = {"depth": "hidden", "layers": "hidden", "lr": "learning_rate", "alpha": "l2"}
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from nnexp import shell
 from nnexp.checks import InputError
-from nnexp.config import in_quotes
+from nnexp.config import EXPERIMENTS, in_quotes
 from nnexp.secrets import redact
 
 PATH_KEYS = ("dataset.path", "dataset.val_path")
@@ -87,7 +87,10 @@ def parse(typed: list[str]) -> Arguments:
             if value.endswith((".yaml", ".yml")):
                 experiment_file, value = Path(value).expanduser(), EXPERIMENT_FILE
         overrides[key] = key + equals + _for_hydra(key.lstrip("+"), value, given.multirun)
-    if "dataset.path" in overrides and not overrides.keys() & {"dataset", "experiment"}:
+    # A user's own experiment may have chosen a data set whose other keys must stay.
+    ready_made = [None, *(f"experiment={path.stem}" for path in EXPERIMENTS.glob("*.yaml"))]
+    is_open = "dataset" not in overrides and overrides.get("experiment") in ready_made
+    if "dataset.path" in overrides and is_open:
         overrides["dataset"] = "dataset=file"
     return Arguments(
         typed,

@@ -17,6 +17,7 @@ from sklearn.preprocessing import (
 )
 
 from nnexp.data.dataset import Dataset
+from nnexp.data.encoding import PiecewiseLinearEncoder
 from nnexp.data.ranges import RangeClipper, WildCellImputer
 from nnexp.data.splitting import Split
 
@@ -45,14 +46,14 @@ class Prepared:
         return self.split.train_labels
 
 
-def prepare(dataset: Dataset, split: Split, scale: str) -> Prepared:
+def prepare(dataset: Dataset, split: Split, scale: str, bins: int = 0) -> Prepared:
     X = dataset.rows(split.train)
     if dataset.is_table:
-        preprocessor = _table_preprocessor(dataset, X, scale)
-    elif sparse.issparse(X) or scale == "none":
+        preprocessor = _table_preprocessor(dataset, X, scale, bins)
+    elif sparse.issparse(X) or (scale == "none" and not bins):  # bins would make it dense
         preprocessor = SPARSE_SCALERS[scale]()
     else:
-        preprocessor = make_pipeline(*_scaling(dataset, scale))
+        preprocessor = make_pipeline(*_scaling(dataset, scale), *_binning(bins))
     X = _for_engine(X if preprocessor == "passthrough" else preprocessor.fit_transform(X))
     X_val = transform(preprocessor, dataset.rows(split.val)) if len(split.val) else None
     return Prepared(split, preprocessor, X, X_val, dataset.y[split.val])
@@ -77,7 +78,11 @@ def _scaling(dataset: Dataset, scale: str, *filling: Any, is_time: bool = False)
     return steps + [RangeClipper(0 if is_time else TREND_MARGIN)] * (dataset.order is not None)
 
 
-def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str) -> Any:
+def _binning(bins: int) -> list[Any]:
+    return [PiecewiseLinearEncoder(bins)] if bins else []
+
+
+def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str, bins: int) -> Any:
     # Only tables pay for these imports.
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import MissingIndicator, SimpleImputer
@@ -88,7 +93,8 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str) -> Any:
 
     def scaled(*, is_time: bool) -> Any:
         filling = SimpleImputer(keep_empty_features=True)
-        return make_pipeline(*_scaling(dataset, scale, filling, is_time=is_time), narrow())
+        steps = _scaling(dataset, scale, filling, is_time=is_time)
+        return make_pipeline(*steps, narrow(), *_binning(0 if is_time else bins))
 
     numbers = [*cleaner.numbers, *cleaner.dates]
     in_time = () if dataset.order is None else (*dataset.time_columns, *cleaner.dates)

@@ -109,7 +109,7 @@ class TableSource:
 
 @dataclass(frozen=True, slots=True)
 class DataSettings:
-    """Trials that share these share their splits, so their scores can be compared."""
+    """Trials that share these, `bins` apart, share their splits and compete for one winner."""
 
     source: BuiltIn | TableSource
     scale: str = "standard"
@@ -117,9 +117,12 @@ class DataSettings:
     seed: int = 0
     train_size: int | float | None = None
     label_noise: float = 0.0
+    bins: int = 0
 
     def __post_init__(self) -> None:
         checks.check_choice("scale", self.scale, ("standard", "minmax", "none"))
+        checks.check_whole("bins", self.bins, 0)
+        checks.require(self.bins <= 256, "bins", self.bins, "256 at most")
         checks.check_whole("repeats", self.repeats, 1)
         checks.require(self.repeats <= 1000, "repeats", self.repeats, "1,000 at most")
         checks.check_whole("seed", self.seed, 0)

@@ -11,11 +11,12 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
-from nnexp.data.splitting import draw_split, final_split
+from nnexp.data.splitting import final_split
 from nnexp.estimators.fitting import DivergenceError
 from nnexp.study import assessing
 from nnexp.study.repeats import fit
 from nnexp.study.results import Result, Winner
+from nnexp.study.running import prepare_repeat
 from nnexp.study.trial import Trial
 
 RESIDUALS_KEPT = 2000
@@ -25,13 +26,13 @@ UNLUCKY = 1.1  # times the expected training loss
 
 def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
     dataset, split = trial.dataset, final_split(trial.dataset, trial.data)
-    prepared = prepare(dataset, split, trial.data.scale)
+    prepared = prepare(dataset, split, trial.data.scale, trial.data.bins)
     cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
     # No rows are left to stop on, so it trains for as long as patience found best.
     changes = {"patience": None, "epochs": result.best_epoch} if trial.network.patience else {}
     estimator = _sound_fit(trial.changed(changes), prepared, result)
 
-    first = prepare(dataset, draw_split(dataset, trial.data, 0), trial.data.scale)
+    first = prepare_repeat(trial, dataset, 0)
     unseen = trial.estimator(random_state=split.seed)  # it has not seen its validation rows
     fit(unseen, dataset, first, validate=bool(trial.network.patience))
     shown = prepared if len(split.val) else first

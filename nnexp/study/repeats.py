@@ -3,7 +3,7 @@
 import math
 import platform
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from statistics import fmean, harmonic_mean
@@ -34,6 +34,7 @@ ROWS_TO_COMPARE = 4000
 @dataclass(slots=True)
 class Repeat:
     curves: Floats  # (epochs, CURVE_NAMES)
+    n_inputs: int
     estimator: BaseNetwork | None = None  # None where training diverged
     final: list[float] = field(default_factory=list)  # `CURVE_NAMES`, with scores in the metric
     measures: dict[str, Any] = field(default_factory=dict)
@@ -60,7 +61,7 @@ def train_repeat(
     try:
         fit(estimator, dataset, prepared)
     except DivergenceError as error:
-        return Repeat(_bounded(error.history))
+        return Repeat(_bounded(error.history), prepared.X_train.shape[1])
     estimator.epochs = trial.network.epochs
 
     measures: dict[str, Any] = {}
@@ -75,7 +76,7 @@ def train_repeat(
     if trial.metric_name != trial.score_name:
         sides = (prepared.X_train, prepared.y_train), (prepared.X_val, prepared.y_val)
         final[2:] = [trial.score(estimator, X, y) for X, y in sides]
-    return Repeat(curves, estimator, final, measures)
+    return Repeat(curves, prepared.X_train.shape[1], estimator, final, measures)
 
 
 def _bounded(history: Any) -> Floats:
@@ -125,6 +126,7 @@ def data_facts(trial: Trial, splits: list[Prepared], scores: list[dict[str, floa
 
 def summarise(trial: Trial, data: DataFacts, repeats: list[Repeat]) -> tuple[Result, str]:
     """The trial's result, and every repeat's full curves as one CSV table."""
+    data = replace(data, n_inputs=repeats[0].n_inputs)  # it depends on `bins`
     diverged_at = [len(repeat.curves) + 1 for repeat in repeats if repeat.estimator is None]
     length = min(diverged_at) - 1 if diverged_at else max(len(repeat.curves) for repeat in repeats)
     # A repeat that patience stopped early stays at its last values.

@@ -101,11 +101,8 @@ class Runner:
         fits: list[Future[Repeat]] = []
         for trial in trials:
             dataset = trial.dataset
-            if previous is None or previous.setting != trial.setting:
-                splits = [
-                    self._pool.submit(prepare_repeat, trial, dataset, repeat)
-                    for repeat in range(trial.data.repeats)
-                ]
+            if previous is None or _inputs(previous) != _inputs(trial):
+                splits = self._prepare(trial, trial.data.repeats)
             goes_on = previous is not None and _family(previous) == _family(trial)
             fits = [
                 self._pool.submit(
@@ -118,9 +115,15 @@ class Runner:
             previous = trial
             yield _when_all_done([*fits, facts], partial(_outcome, trial, facts, fits))
 
+    def _prepare(self, trial: Trial, n_repeats: int) -> list[Future[Prepared]]:
+        dataset = trial.dataset
+        return [self._pool.submit(prepare_repeat, trial, dataset, at) for at in range(n_repeats)]
+
     def _facts(self, trial: Trial, splits: list[Future[Prepared]]) -> Future[DataFacts]:
         if trial.setting in self._known:
             return self._pool.submit(self._known.__getitem__, trial.setting)
+        if trial.data.bins:  # the references do better without, and are quicker
+            splits = self._prepare(trial.changed({"bins": 0}), len(splits))
         scores = [
             self._pool.submit(lambda split: reference_scores(trial, split.result()), split)
             for split in splits
@@ -166,7 +169,8 @@ def _when_all_done(futures: list[Future[Any]], finish: Callable[[], Outcome]) ->
 
 def prepare_repeat(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
     with _PREPARING:
-        return prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data.scale)
+        split = draw_split(dataset, trial.data, repeat)
+        return prepare(dataset, split, trial.data.scale, trial.data.bins)
 
 
 def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]]) -> Outcome:
@@ -174,6 +178,11 @@ def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]])
         return Outcome(trial, *summarise(trial, facts.result(), [fit.result() for fit in fits]))
     except Exception as error:  # one trial's failure is reported, and does not stop the others
         return Outcome(trial, error=f"{type(error).__name__}: {error}")
+
+
+def _inputs(trial: Trial) -> str:
+    """Equal for trials that share their prepared rows."""
+    return repr([trial.setting, trial.data.bins])
 
 
 def _family(trial: Trial) -> str:
@@ -184,17 +193,15 @@ def _family(trial: Trial) -> str:
         settings["activation"] = None
     if network.patience is None and network.optimizer != "lbfgs" and network.schedule != "cosine":
         settings["epochs"] = None
-    return repr([trial.setting, trial.measures, settings])
+    return repr([_inputs(trial), trial.measures, settings])
 
 
 def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:
     """As given, but with those that share splits together, and those that share a fit in a row."""
     first_seen: dict[str, int] = {}
 
-    def place(trial: Trial) -> tuple[int, int, int]:
-        setting, family = (
-            first_seen.setdefault(key, len(first_seen)) for key in (trial.setting, _family(trial))
-        )
-        return setting, family, trial.network.epochs
+    def place(trial: Trial) -> list[int]:
+        keys = trial.setting, _inputs(trial), _family(trial)
+        return [*(first_seen.setdefault(it, len(first_seen)) for it in keys), trial.network.epochs]
 
     return sorted(trials, key=place)

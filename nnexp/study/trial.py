@@ -54,6 +54,7 @@ class Trial:
         source = source_of(config["dataset"])
         self.data = DataSettings(source, **{key: config[key] for key in DATA_KEYS})
         self.measures = [str(measure) for measure in as_list(config["measure"])]
+        self.pick = config["pick"]
         self.config, self.swept = (fingerprints.with_names(part) for part in (config, swept))
         if isinstance(tracking := config["tracking"], dict) and tracking.get("uri"):
             self.config["tracking"] = tracking | {"uri": redact(str(tracking["uri"]))}
@@ -104,6 +105,8 @@ class Trial:
 
     def estimator(self, **changes: Any) -> BaseNetwork:
         settings = self.network.by_key() | changes
+        if settings["class_weight"] == "auto":
+            settings["class_weight"] = "balanced" if self.metric.wants_balance else None
         if self.dataset.classes is not None:
             return NeuralNetworkClassifier(**settings)
         if settings.pop("class_weight") is not None:
@@ -116,6 +119,7 @@ class Trial:
         """Refuse now whatever would go wrong in training for a reason that the user can see."""
         network, dataset = self.network, self.dataset
         self.estimator().check_settings()
+        check_choice("pick", self.pick, ("smallest", "score"))
         for measure in self.measures:
             check_choice("measure", measure, MEASURES)
         most = MOST_EPOCHS // self.data.repeats
@@ -138,7 +142,7 @@ class Trial:
     @cached_property
     def setting(self) -> str:
         """Equal for the trials that share their splits and their metric."""
-        data_keys = [self.config[key] for key in ("dataset", *DATA_KEYS)]
+        data_keys = [self.config[key] for key in ("dataset", *DATA_KEYS) if key != "bins"]
         scorer = metrics.own_scorer(self._given["metric"])
         return fingerprints.digest(self.dataset.digest, data_keys, self.metric_name, scorer)
 
@@ -147,7 +151,7 @@ class Trial:
         """Equal only where the data, the settings and the code that trains are all the same."""
         activation = find_activation(self.network.activation)
         own_code = () if activation in ACTIVATIONS else own_pair(activation)
-        settings = [self.config[key] for key in NETWORK_KEYS]
+        settings = [self.config[key] for key in (*NETWORK_KEYS, "bins")]
         return fingerprints.digest(
             self.setting, settings, self.measures, own_code, fingerprints.training_code()
         )

@@ -34,6 +34,7 @@ SKOPS = "skops"
 
 # These names are part of the stored format: a model saved today must find them tomorrow.
 TRUSTED_TYPES = [
+    "nnexp.data.encoding.PiecewiseLinearEncoder",
     "nnexp.data.ranges.RangeClipper",
     "nnexp.data.ranges.WildCellImputer",
     "nnexp.data.tables.columns.TableCleaner",

@@ -20,6 +20,9 @@ from nnexp.estimators.settings import hidden_widths
 from nnexp.secrets import redact
 from nnexp.study.fingerprints import with_names
 from nnexp.study.results import Advice, Entry, Sweep
+from nnexp.study.trial import NETWORK_KEYS
+
+MODEL_KEYS = (*NETWORK_KEYS, "scale", "bins", "measure")
 
 
 def next_step(entry: Entry, sweep: Sweep) -> str:
@@ -27,6 +30,8 @@ def next_step(entry: Entry, sweep: Sweep) -> str:
     settings = {key: [value] for key, value in overrides_of(entry.result.config).items()}
     usual = flatten(default_values(entry.result.config["dataset"]["name"]))
     changed = settings | entry.verdict.advice
+    if "experiment" in changed:  # it brings its own network
+        changed = {key: it for key, it in changed.items() if key not in MODEL_KEYS}
     choices = {key: it for key, it in changed.items() if it != [usual.get(key)] or key == "dataset"}
     return (as_call if sweep.is_python else as_command)(choices)
 
@@ -114,7 +119,9 @@ def more_repeats(entry: Entry) -> list[Advice]:
 
 
 def when_good(entry: Entry) -> list[Advice]:
-    """Would a smaller network do?"""
+    """For a table, the search for the best network. Otherwise: would a smaller one do?"""
+    if entry.trial.pick != "score" and not isinstance(entry.trial.data.source, BuiltIn):
+        return [{"experiment": ["best"]}]
     widths = entry.trial.network.widths
     if not widths:
         return []

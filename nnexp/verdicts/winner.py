@@ -11,10 +11,12 @@ MOST_NAMED = 6  # classes or columns in a sentence
 
 
 def choose(entries: list[Entry]) -> Entry | None:
-    """The smallest network that is shown to be about as good as the best."""
+    """The smallest network that is shown to be about as good as the best, unless pick=score."""
     trained = [entry for entry in entries if not entry.result.diverged_at]
     if not trained:
         return None
+    if trained[0].trial.pick == "score":
+        return max(trained, key=lambda it: (it.result.merit, -it.result.average("val_loss")))
     best = max(trained, key=lambda entry: entry.result.merit).result
 
     def is_as_good(entry: Entry) -> bool:
