@@ -17,6 +17,7 @@ SECTIONS = {
     "features": ("estimators", "features", 1),
     "quality": ("estimators", "quality", 2),
     "public": ("public", "scores", 2),
+    "best": ("best", "compare", 1),
     "causes": ("verdicts", "causes", 2),
     "winners": ("verdicts", "winners", 2),
     "sweeps": ("commands", "sweeps", 2),

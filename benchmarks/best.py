@@ -2,11 +2,12 @@
 
 import json
 import logging
+import os
 import time
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from statistics import fmean, geometric_mean
+from statistics import geometric_mean
 from typing import Any
 
 import joblib
@@ -42,8 +43,13 @@ def error_of(predicted: Any, dataset: Dataset, split: Split) -> float:
 
 
 def timed(call: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return call(), time.process_time() - start
+    """In CPU seconds, with those of the child processes that have ended."""
+
+    def now() -> float:
+        return time.process_time() + sum(os.times()[2:4])
+
+    start = now()
+    return call(), now() - start
 
 
 def realmlp(dataset: Dataset, split: Split, seed: int) -> tuple[Any, Any]:
@@ -68,6 +74,7 @@ def _with_categories(dataset: Dataset) -> Any:
 
 
 PEERS = {realmlp: "pytabkit", boosting: "scikit-learn"}
+_warm: set[Any] = set()
 
 
 def peer_result(peer: Any, dataset: Dataset, split: Split, seed: int) -> list[float]:
@@ -76,8 +83,49 @@ def peer_result(peer: Any, dataset: Dataset, split: Split, seed: int) -> list[fl
     key = f"{peer.__name__} {version(PEERS[peer])} {dataset.digest} {joblib.hash(split.val)}"
     if key not in kept:
         model, X = peer(dataset, split, seed)
+        if peer not in _warm:  # a first fit imports
+            _warm.add(peer)
+            clone(model).fit(X.iloc[split.train], split.train_labels)
         _, seconds = timed(partial(model.fit, X.iloc[split.train], split.train_labels))
         kept[key] = [error_of(model.predict(X.iloc[split.val]), dataset, split), seconds]
         CACHE.parent.mkdir(parents=True, exist_ok=True)
         CACHE.write_text(json.dumps(kept))
     return kept[key]
+
+
+def own_result(frame: Any, target: str, dataset: Dataset, split: Split, seed: int) -> list[float]:
+    """The winner's error, the seconds of one fit of its pipeline, and those of the whole search."""
+    keys = {"seed": seed, "tracking": False, "n_jobs": 1}
+    keys |= {} if dataset.classes is None else {"metric": "accuracy"}
+    found, search = timed(partial(nnexp.sweep, frame, target, experiment="best", **keys))
+    fitted = found.model[1:]  # the peers' rows are cleaned already, too
+    _, fit = timed(partial(clone(fitted).fit, dataset.rows(split.train), split.train_labels))
+    return [error_of(fitted.predict(dataset.rows(split.val)), dataset, split), fit, search]
+
+
+def compare() -> None:
+    figures = {}
+    for name, (frame, target) in tables(MOST_ROWS).items():
+        splits = [(*split_of(frame, target, seed), seed) for seed in SEEDS]
+        contenders = [partial(own_result, frame, target), *(partial(peer_result, p) for p in PEERS)]
+        if not figures:  # imports and compilation are nobody's time
+            contenders[0](*splits[0])
+            header("Table", "Rows", "nnexp", "RealMLP", "Boosting", "Fit", "Search", "RealMLP's fit")
+        (error, fit, search), (mlp, mlp_fit), (trees, _) = (
+            np.mean([contender(*split) for split in splits], axis=0) for contender in contenders
+        )
+        row(
+            name + " (tuned on)" * (name in TUNED_ON),
+            f"{len(splits[0][0].y):,}",
+            *(f"{it:.4g}" for it in (error, mlp, trees)),
+            *(f"{it:.2f} s" for it in (fit, search, mlp_fit)),
+        )
+        figures[name] = error / mlp, error < trees, mlp_fit / search, mlp_fit / fit
+    print()
+    header("Tables", "Error against RealMLP's", "Beats boosting", "Search quicker", "Fit quicker")
+    others = figures.keys() - set(TUNED_ON)
+    for title, names in {"all": figures, "tuned on": TUNED_ON, "others": others}.items():
+        if chosen := [figures[name] for name in names if name in figures]:
+            errors, wins, *speeds = zip(*chosen, strict=True)
+            ratios = (f"{geometric_mean(it):.1f}×" for it in speeds)
+            row(title, f"{geometric_mean(errors):.3f}", f"{sum(wins)} of {len(wins)}", *ratios)
