@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from nnexp.checks import InputError
 from nnexp.engine import training
 from nnexp.engine.activations import ACTIVATIONS
 from nnexp.engine.compilation import IS_COMPILED, Floats, Integers
+from nnexp.engine.layout import count_parameters
 from nnexp.engine.lbfgs import train_lbfgs
 from nnexp.engine.optimizers import METHODS, SCHEDULES, Optimizer
 from nnexp.engine.passes import new_workspace
@@ -35,21 +35,20 @@ class DivergenceError(ValueError):
         self.epoch, self.history = epoch, history
 
 
-def check_memory(sizes: tuple[int, ...], itemsize: int, optimizer: str) -> None:
-    n_parameters = count_parameters(sizes)
-    needed = n_parameters * itemsize * COPIES_OF_PARAMETERS[optimizer]
+def check_memory(sizes: tuple[int, ...], itemsize: int, settings: NetworkSettings) -> None:
+    n_parameters, n_members = count_parameters(sizes), int(settings.ensemble)
+    # An ensemble keeps its first member's state, and the others' weights.
+    n_copies = COPIES_OF_PARAMETERS[settings.optimizer] + (n_members + 2 if n_members > 1 else 0)
+    needed = n_parameters * itemsize * n_copies
     if needed > 2**28:
         import psutil  # only large networks pay for the import
 
         if needed > (available := psutil.virtual_memory().available):
             raise MemoryError(
-                f"A network of {n_parameters:,} parameters needs {needed / 1e9:,.0f} GB of memory "
-                f"to train, and {available / 1e9:,.0f} GB are free. Lower width or hidden."
+                f"A network of {n_parameters * n_members:,} parameters needs {needed / 1e9:,.0f} "
+                f"GB of memory to train, and {available / 1e9:,.0f} GB are free. "
+                f"Lower {'ensemble, ' * (n_members > 1)}width or hidden."
             )
-
-
-def count_parameters(sizes: tuple[int, ...]) -> int:
-    return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
 
 
 def history_of(curves: Floats) -> pd.DataFrame:
@@ -62,7 +61,10 @@ def history_of(curves: Floats) -> pd.DataFrame:
 def run_epochs(
     network: NeuralNetwork, data: Data, plan: Plan, settings: NetworkSettings, state: State
 ) -> State:
-    """Train `network` in place up to `plan.last_epoch`, and return the state with its curves."""
+    """Train `network` in place up to `plan.last_epoch`, and return the state with its curves.
+
+    With patience, the network ends with its best weights.
+    """
     net, activate = network.for_engine(data.train)
     work = new_workspace(net, max(data.train.n_rows, data.val.n_rows))
     if (halt := HALT.get(None)) is not None:
@@ -121,7 +123,23 @@ def run_epochs(
             "The validation loss is NaN in every epoch, with validation inputs as large as "
             f"{abs(data.val.values).max(initial=0):.3g}. Scale them like the training rows."
         )
+    if plan.patience and np.isfinite(state.marks[training.BEST_VAL_LOSS]):
+        network.parameters[:] = state.best_parameters
     return state
+
+
+def plan_of(settings: NetworkSettings, n_rows: int, seed: int, metric: int) -> Plan:
+    return Plan(
+        last_epoch=int(settings.epochs),
+        batch_size=int(min(settings.batch_size or n_rows, n_rows)),
+        shuffle=bool(settings.shuffle),
+        l2=float(settings.l2),
+        dropout=float(settings.dropout),
+        patience=int(settings.patience or 0),
+        seed=seed,
+        metric=metric,
+        measures_train=True,
+    )
 
 
 def _optimizer_of(settings: NetworkSettings) -> Optimizer:
@@ -135,6 +153,7 @@ def _optimizer_of(settings: NetworkSettings) -> Optimizer:
         beta_1=float(settings.beta_1),
         beta_2=float(settings.beta_2),
         epsilon=float(settings.epsilon),
+        weight_decay=float(settings.weight_decay),
     )
 
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from nnexp.study.results import Cause, Entry
 from nnexp.study.trial import NETWORK_KEYS
@@ -14,9 +16,19 @@ from nnexp.verdicts.evidence import unit
 
 SMALL_GAIN = 0.025  # a remedy that gains less does not count
 USUAL_RATES = {"adam": 0.003, "sgd": 0.03}
-PENALTIES = ("l2", "dropout")
+PENALTIES = ("l2", "weight_decay", "dropout")
 SIZE = ("hidden", "width")
-PACE = ("learning_rate", "activation", "optimizer", "schedule", "init", "batch_size", "momentum")
+PACE = (
+    "learning_rate",
+    "activation",
+    "optimizer",
+    "schedule",
+    "init",
+    "batch_size",
+    "momentum",
+    "residual",
+)
+DEEP = 6  # layers as wide as the one before, from which residual connections are worth a try
 
 
 @dataclass(slots=True)
@@ -81,6 +93,8 @@ def _for_pace(entry: Entry) -> Iterator[Remedy]:
     if not 1 / 2 < network.learning_rate / usual < 4:
         rate = usual if network.learning_rate > usual else round(usual * 10 / 3, 3)
         yield Remedy("stalled", f"a learning rate of {rate:g}", {"learning_rate": rate})
+    if not network.residual and sum(a == b for a, b in pairwise(network.widths)) >= DEEP:
+        yield Remedy("stalled", "adding residual connections", {"residual": True})
     changes: dict[str, Any] = {}
     if network.widths and network.activation in ("sigmoid", "tanh"):
         changes["activation"] = "relu"
@@ -103,7 +117,11 @@ def _for_capacity(entry: Entry) -> Iterator[Remedy]:
 
 def _for_restraint(entry: Entry) -> Iterator[Remedy]:
     network, result = entry.trial.network, entry.result
-    if not network.patience and (best := result.best_epoch) < 0.7 * network.epochs:
+    best = result.best_epoch
+    if result.data.metric == result.data.score_name:  # the score often peaks after the loss
+        smooth = uniform_filter1d(result.mean["val_score"], 1 + len(result.epochs) // 20)
+        best = result.epochs[int(smooth.argmax())]
+    if not network.patience and best < 0.7 * network.epochs:
         yield Remedy("overtrained", f"stopping at epoch {best:,}", {"epochs": best})
     for strength in (1.5, 10):  # the penalty that suits falls as the rows grow
         if (l2 := _rounded(strength / result.data.n_train)) > 2 * network.l2:
