@@ -1,12 +1,12 @@
 # @package _global_
 # Which network predicts this data best? See docs/best.md.
 hidden: 2
-width: 96
+width: 64
 activation: silu
-dropout: 0.1
-batch_size: 64
-epochs: 200
+ensemble: 5
+epochs: 300
 patience: 25
+beta_2: 0.95
 class_weight: auto
 repeats: 3
 pick: score

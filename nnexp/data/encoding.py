@@ -16,7 +16,7 @@ FLOATS = [np.float64, np.float32]
 class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Keeps each column, and adds an input for each of its quantile bins.
 
-    That input is -1 below its bin, 1 above it, and rises evenly in between (Gorishniy, Rubachev
+    That input is -0.5 below its bin, 0.5 above it, and rises evenly between (Gorishniy, Rubachev
     and Babenko, 2022). Scale the columns first, as they pass through unchanged.
 
     Parameters
@@ -30,8 +30,8 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[m
     Examples
     --------
     >>> PiecewiseLinearEncoder(bins=2).fit([[0], [2], [10]]).transform([[1], [8]])
-    array([[ 1. ,  0. , -1. ],
-           [ 8. ,  1. ,  0.5]])
+    array([[ 1.  ,  0.  , -0.5 ],
+           [ 8.  ,  0.5 ,  0.25]])
     """
 
     def __init__(self, bins: int = 8) -> None:
@@ -57,8 +57,7 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[m
         np.clip(ramps, low, high, out=ramps)
         ramps -= low
         ramps /= high - low
-        ramps *= 2
-        ramps -= 1
+        ramps -= 0.5
         return encoded  # type: ignore[no-any-return]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:

@@ -21,7 +21,7 @@ def test_bins_interpolate_between_quantiles():
     rng = np.random.default_rng(0)
     X, new = rng.lognormal(size=(101, 2)), rng.normal(1, 9, size=(200, 2))
     ramps = [
-        np.interp(new[:, column], np.sort(X[:, column])[[start, start + 25]], [-1, 1])
+        np.interp(new[:, column], np.sort(X[:, column])[[start, start + 25]], [-0.5, 0.5])
         for column in range(2)
         for start in (0, 25, 50, 75)
     ]
@@ -33,7 +33,7 @@ def test_columns_of_few_values_get_few_bins():
     X = pd.DataFrame({"flat": [3.0] * 30, "flag": [0, 1] * 15, "grade": [1, 2, 7] * 10})
     encoded = PiecewiseLinearEncoder().set_output(transform="pandas").fit_transform(X)
     assert list(encoded) == ["flat", "flag", "grade", "grade_bin0", "grade_bin1"]
-    assert encoded.iloc[:3, 3:].to_numpy().tolist() == [[-1, -1], [1, -1], [1, 1]]
+    assert encoded.iloc[:3, 3:].to_numpy().tolist() == [[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5]]
 
 
 @pytest.mark.parametrize("bins", [0, 2.5, "8"])
