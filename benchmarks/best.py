@@ -5,8 +5,10 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from importlib.metadata import version
+from io import StringIO
 from statistics import geometric_mean
 from typing import Any
 
@@ -97,7 +99,8 @@ def own_result(frame: Any, target: str, dataset: Dataset, split: Split, seed: in
     """The winner's error, the seconds of one fit of its pipeline, and those of the whole search."""
     keys = {"seed": seed, "tracking": False, "n_jobs": 1}
     keys |= {} if dataset.classes is None else {"metric": "accuracy"}
-    found, search = timed(partial(nnexp.sweep, frame, target, experiment="best", **keys))
+    with redirect_stdout(StringIO()):  # its notes on the table
+        found, search = timed(partial(nnexp.sweep, frame, target, experiment="best", **keys))
     fitted = found.model[1:]  # the peers' rows are cleaned already, too
     _, fit = timed(partial(clone(fitted).fit, dataset.rows(split.train), split.train_labels))
     return [error_of(fitted.predict(dataset.rows(split.val)), dataset, split), fit, search]

@@ -1,0 +1,89 @@
+"""`experiment=best`, and the keys that it rests on."""
+
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from command import nnexp as command
+from studies import run, trials_of
+
+import nnexp
+from nnexp.checks import InputError
+from nnexp.verdicts.advice import next_step
+from nnexp.verdicts.winner import choose
+
+
+def stripes(n_rows, seed):
+    """The class changes at every eighth of one column's range."""
+    rng = np.random.default_rng(seed)
+    size, colour = rng.random(n_rows), rng.choice(["red", "blue"], n_rows)
+    kind = np.where(size * 8 % 2 < 1, "odd", "even")
+    return pd.DataFrame({"size": size, "colour": colour, "kind": kind})
+
+
+def test_from_a_file_to_an_exported_model(here):
+    stripes(400, 0).to_csv("t.csv", index=False)
+    (new := stripes(200, 1)).drop(columns="kind").to_csv("new.csv", index=False)
+    answer = command(here, "experiment=best dataset.path=t.csv epochs=30 n_jobs=1").stdout
+    assert answer.count("Winner: ") == answer.count("Winner: bins=8") == 1
+    command(here, "export winner")
+    lines = command(here, "predict new.csv --model winner").stdout.splitlines()[1:]
+    assert np.mean([line.split(",")[0] for line in lines] == new.kind) > 0.85
+
+
+def test_bins_compete_for_one_winner_and_count_in_its_size():
+    found = nnexp.sweep(
+        stripes(300, 0), hidden=0, bins=[0, 8], learning_rate=0.1, repeats=2, tracking=False
+    )
+    assert list(found.models) == ["bins=8"]
+    assert found.results.n_parameters.tolist() == [3 + 1, 3 + 8 + 1]
+
+
+def test_references_do_not_depend_on_bins():
+    plain, binned = (
+        run(f"dataset=moons epochs=1 repeats=1 bins={bins}").entries[0].result.data.references
+        for bins in (0, 8)
+    )
+    assert plain == binned
+
+
+def test_rare_classes_are_found():
+    rng = np.random.default_rng(0)
+    y = rng.random(4000) < 0.05
+    X = rng.normal(size=(4000, 2)) + y[:, None]
+    model = nnexp.sweep(X[:600], y[:600], experiment="best", repeats=1, tracking=False).model
+    assert model.predict(X[600:])[y[600:]].mean() > 0.5
+
+
+@pytest.mark.parametrize("dataset", ["iris", "diabetes"])
+def test_other_metrics_get_no_class_weights(dataset):
+    trial = trials_of(f"experiment=best dataset={dataset}")[0]
+    assert getattr(trial.estimator(), "class_weight", None) is None
+
+
+@pytest.mark.parametrize(("pick", "width"), [("smallest", 4), ("score", 8)])
+def test_pick(pick, width):
+    entries = run(f"-m dataset=moons width=4,8 epochs=1 repeats=2 pick={pick}").entries
+    for entry, score in zip(entries, (0.950, 0.951), strict=True):
+        entry.result = replace(entry.result, final=entry.result.final | {"val_score": [score] * 2})
+    assert choose(entries).trial.network.width == width
+
+
+def test_a_good_table_points_to_best_and_best_does_not(here):
+    table = stripes(200, 0)
+    table.assign(kind=table.colour.str.len() + table["size"]).to_csv("t.csv", index=False)
+    sweep = run("dataset.path=t.csv width=9 scale=minmax seed=3 repeats=2")
+    assert sweep.entries[0].verdict.label == "good"
+    best = run(shlex.join(shlex.split(next_step(sweep.entries[0], sweep))[3:]))
+    expected = trials_of("experiment=best dataset.path=t.csv seed=3 repeats=2")
+    assert [entry.trial.config for entry in best.entries] == [trial.config for trial in expected]
+    assert best.winners[0].verdict.label == "good"
+    assert "experiment" not in next_step(best.winners[0], best)
+
+
+@pytest.mark.parametrize("setting", ["bins=-1", "bins=2.5", "bins=1000", "pick=largest"])
+def test_bad_values_are_named(setting):
+    with pytest.raises(InputError, match=setting.partition("=")[0]):
+        trials_of(setting)
