@@ -45,10 +45,10 @@ def record_some(sweep: Sweep, pool: Pool) -> None:
     for kind, entries in by_kind.items():
         winners = [entry for entry in entries if entry.winner][: shown[kind]]
         for entry in dict.fromkeys([*winners, *examples_of(entries, shown[kind])]):
-            if (trial := entry.trial).setting not in splits:
-                splits[trial.setting] = pool.submit(prepare_repeat, trial, trial.dataset, 0)
+            if (trial := entry.trial).inputs not in splits:
+                splits[trial.inputs] = pool.submit(prepare_repeat, trial, trial.dataset, 0)
             last_epoch = entry.result.best_epoch if trial.network.patience else trial.network.epochs
-            recordings[entry] = pool.submit(record, trial, splits[trial.setting], last_epoch)
+            recordings[entry] = pool.submit(record, trial, splits[trial.inputs], last_epoch)
     for entry, recording in recordings.items():
         entry.playback = result_of(recording)
 

@@ -101,7 +101,7 @@ class Runner:
         fits: list[Future[Repeat]] = []
         for trial in trials:
             dataset = trial.dataset
-            if previous is None or _inputs(previous) != _inputs(trial):
+            if previous is None or previous.inputs != trial.inputs:
                 splits = self._prepare(trial, trial.data.repeats)
             goes_on = previous is not None and _family(previous) == _family(trial)
             fits = [
@@ -177,11 +177,6 @@ def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]])
         return Outcome(trial, error=f"{type(error).__name__}: {error}")
 
 
-def _inputs(trial: Trial) -> str:
-    """Equal for trials that share their prepared rows."""
-    return repr([trial.setting, trial.data.bins])
-
-
 def _family(trial: Trial) -> str:
     """Equal for trials that are one fit read at different epochs, or at the same one."""
     network = trial.network
@@ -190,7 +185,7 @@ def _family(trial: Trial) -> str:
         settings["activation"] = settings["residual"] = None
     if network.can_pause:
         settings["epochs"] = None
-    return repr([_inputs(trial), trial.measures, settings])
+    return repr([trial.inputs, trial.measures, settings])
 
 
 def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:
@@ -198,7 +193,7 @@ def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:
     first_seen: dict[str, int] = {}
 
     def place(trial: Trial) -> list[int]:
-        keys = trial.setting, _inputs(trial), _family(trial)
+        keys = trial.setting, trial.inputs, _family(trial)
         return [*(first_seen.setdefault(it, len(first_seen)) for it in keys), trial.network.epochs]
 
     return sorted(trials, key=place)

@@ -156,14 +156,19 @@ class Trial:
         scorer = metrics.own_scorer(self._given["metric"])
         return fingerprints.digest(self.dataset.digest, data_keys, self.metric_name, scorer)
 
+    @property
+    def inputs(self) -> str:
+        """Equal for the trials that share their prepared rows too."""
+        return f"{self.setting} {self.data.bins}"
+
     @cached_property
     def fingerprint(self) -> str:
         """Equal only where the data, the settings and the code that trains are all the same."""
         activation = find_activation(self.network.activation)
         own_code = () if activation in ACTIVATIONS else own_pair(activation)
-        settings = [self.config[key] for key in (*NETWORK_KEYS, "bins")]
+        settings = [self.config[key] for key in NETWORK_KEYS]
         return fingerprints.digest(
-            self.setting, settings, self.measures, own_code, fingerprints.training_code()
+            self.inputs, settings, self.measures, own_code, fingerprints.training_code()
         )
 
 

@@ -37,7 +37,7 @@ class _Experiments:
 
     def __init__(self, entries: list[Entry], pool: Pool) -> None:
         self._entries, self._pool, self._tried = entries, pool, Tried()
-        self._splits: dict[tuple[str, int, int], Future[Prepared]] = {}
+        self._splits: dict[tuple[str, int], Future[Prepared]] = {}
         self._fits: dict[tuple[str, int], Future[float]] = {}
         self._work = 0.0
 
@@ -79,7 +79,7 @@ class _Experiments:
     def _fit(self, entry: Entry, remedy: Remedy, repeat: int) -> Future[float]:
         """Several entries often have the same remedy."""
         trial = entry.trial.changed(remedy.changes)
-        if (split := (trial.data.scale, trial.data.bins, repeat)) not in self._splits:
+        if (split := (trial.inputs, repeat)) not in self._splits:
             self._splits[split] = self._pool.submit(prepare_repeat, trial, trial.dataset, repeat)
         if (key := (trial.fingerprint, repeat)) not in self._fits:
             self._fits[key] = self._pool.submit(_merit, trial, self._splits[split])

@@ -87,3 +87,10 @@ def test_a_good_table_points_to_best_and_best_does_not(here):
 def test_bad_values_are_named(setting):
     with pytest.raises(InputError, match=setting.partition("=")[0]):
         trials_of(setting)
+
+
+def test_each_playback_is_of_its_own_inputs():
+    together = run("-m dataset=moons epochs=3 repeats=1 bins=0,8").entries[1]
+    alone = run("dataset=moons epochs=3 repeats=1 bins=8").entries[0]
+    assert together.playback is not None
+    assert together.playback == alone.playback
