@@ -27,7 +27,15 @@ from nnexp.python.keywords import request_of
 
 MOST_ROWS = 3_000
 SEEDS = range(3)
-TUNED_ON = ("automobile", "cancer", "electrical_grid", "energy", "heart_disease", "juice", "satellite")
+TUNED_ON = (
+    "automobile",
+    "cancer",
+    "electrical_grid",
+    "energy",
+    "heart_disease",
+    "juice",
+    "satellite",
+)
 CACHE = user_cache_path("nnexp-benchmarks") / "peers.json"
 
 
@@ -113,7 +121,9 @@ def compare() -> None:
         contenders = [partial(own_result, frame, target), *(partial(peer_result, p) for p in PEERS)]
         if not figures:  # imports and compilation are nobody's time
             contenders[0](*splits[0])
-            header("Table", "Rows", "nnexp", "RealMLP", "Boosting", "Fit", "Search", "RealMLP's fit")
+            header(
+                "Table", "Rows", "nnexp", "RealMLP", "Boosting", "Fit", "Search", "RealMLP's fit"
+            )
         (error, fit, search), (mlp, mlp_fit), (trees, _) = (
             np.mean([contender(*split) for split in splits], axis=0) for contender in contenders
         )

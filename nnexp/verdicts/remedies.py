@@ -140,7 +140,9 @@ def neighbours(entries: list[Entry]) -> dict[Entry, list[Remedy]]:
         alike: dict[str, list[Entry]] = defaultdict(list)  # in all but `keys`
         for entry in best_first:
             config = entry.result.config
-            better = alike[repr([config[key] for key in (*NETWORK_KEYS, "bins") if key not in keys])]
+            better = alike[
+                repr([config[key] for key in (*NETWORK_KEYS, "bins") if key not in keys])
+            ]
             by_cause = {_cause(entry, other, keys): other for other in better[:20][::-1]}
             for cause, other in by_cause.items():
                 theirs = other.result.config
