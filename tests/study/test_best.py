@@ -90,7 +90,7 @@ def test_bad_values_are_named(setting):
 
 
 def test_each_playback_is_of_its_own_inputs():
-    together = run("-m dataset=moons epochs=3 repeats=1 bins=0,8").entries[1]
-    alone = run("dataset=moons epochs=3 repeats=1 bins=8").entries[0]
-    assert together.playback is not None
-    assert together.playback == alone.playback
+    for entry in run("-m dataset=moons epochs=3 repeats=1 bins=0,8").entries:
+        (alone,) = run(f"dataset=moons epochs=3 repeats=1 {entry.name}").entries
+        assert entry.playback is not None
+        assert entry.playback == alone.playback
