@@ -1,9 +1,14 @@
 """Okabe and Ito's palette, whose colours stay apart for colour-blind readers."""
 
+from collections.abc import Iterator
+from itertools import cycle, product
+from math import dist
+
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, YELLOW, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#666666"
 
 DISTINCT = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, GREY, YELLOW)
+MOST_RUN_COLOURS = 24
 TRAIN, VAL = BLUE, VERMILION
 VERDICTS = {
     "underfit": SKY,
@@ -14,21 +19,17 @@ VERDICTS = {
 }
 
 
-def run_colours(n_runs: int) -> list[str]:
-    """Beyond the palette, a ramp from blue to orange in the sweep's order."""
-    if n_runs <= len(DISTINCT):
-        return list(DISTINCT[:n_runs])
-    ends = list(
-        zip(bytes.fromhex("08306B"), bytes.fromhex("56B4E9"), bytes.fromhex("F5A300"), strict=True)
-    )
+def run_colours() -> Iterator[str]:
+    """The palette, and then each time the colour that is least like those so far."""
+    chosen = [tuple(bytes.fromhex(colour[1:])) for colour in DISTINCT if colour != YELLOW]
+    # Thin lines must show on white and on black.
+    candidates = [
+        rgb for rgb in product(range(0, 256, 51), repeat=3) if 50 < _brightness(rgb) < 190
+    ]
+    while len(chosen) < MOST_RUN_COLOURS:
+        chosen.append(max(candidates, key=lambda rgb: min(dist(rgb, it) for it in chosen)))
+    return cycle(f"#{bytes(rgb).hex()}" for rgb in chosen)
 
-    def shade(t: float) -> str:
-        # A quadratic Bézier curve, through each of red, green and blue.
-        return (
-            "#"
-            + bytes(
-                round((1 - t) ** 2 * a + 2 * t * (1 - t) * b + t**2 * c) for a, b, c in ends
-            ).hex()
-        )
 
-    return [shade(at / (n_runs - 1)) for at in range(n_runs)]
+def _brightness(rgb: tuple[int, ...]) -> float:
+    return 0.3 * rgb[0] + 0.59 * rgb[1] + 0.11 * rgb[2]

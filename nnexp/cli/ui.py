@@ -8,9 +8,9 @@ from nnexp.cli.arguments import Parser
 from nnexp.cli.stored import find_store
 from nnexp.secrets import USER_INFO
 from nnexp.tracking.client import Client
+from nnexp.tracking.descriptions import comparison_path
 from nnexp.tracking.finding import find_sweep
 from nnexp.tracking.server import Server
-from nnexp.tracking.view import comparison_path
 
 
 def run(words: list[str]) -> int:
@@ -21,7 +21,7 @@ def run(words: list[str]) -> int:
     require(options.port is None or 0 < options.port < 2**16, "--port", options.port, "a port")
     location, names, _ = find_store(rest, 1)
     client = Client(location)
-    path = comparison_path(client.experiment_id, find_sweep(client, *names))
+    path = "/" + comparison_path(client.experiment_id, find_sweep(client, *names))
 
     def show(address: str) -> None:
         print(address + path)

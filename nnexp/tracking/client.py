@@ -4,18 +4,17 @@ import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from nnexp.tracking import models, view
+from nnexp.tracking import descriptions, models, view
 from nnexp.tracking.connection import connect, explaining, retry_on_duplicate
 from nnexp.tracking.location import Location
-from nnexp.tracking.records import NewRun, PackedModel, StoredRun
-
-LONGEST_VALUE = 5000  # of a tag or a parameter
+from nnexp.tracking.records import LONGEST_VALUE, Comparison, NewRun, PackedModel, StoredRun
 
 
 class Client:
@@ -42,11 +41,17 @@ class Client:
                 raise
         return run_id
 
-    def save_view(self, sweep_id: str, keys: list[str], score_names: list[str]) -> None:
+    def save_views(self, comparisons: list[Comparison]) -> str:
+        """Returns the experiment's id, which links to them need."""
+        experiment, note = self.experiment_id, descriptions.NOTE_TAG
         with explaining(self.location, "write to"):
-            retry_on_duplicate(
-                lambda: view.save(self._mlflow, self.experiment_id, sweep_id, keys, score_names)
-            )
+            tags = dict(map(view.tag_of, comparisons))
+            earlier = self._mlflow.get_experiment(experiment).tags.get(note, "")
+            if (text := descriptions.of_experiment(experiment, comparisons, earlier)) != earlier:
+                tags[note] = text
+            for tag in tags.items():
+                retry_on_duplicate(partial(self._mlflow.set_experiment_tag, experiment, *tag))
+        return experiment
 
     def save_model(self, run_id: str, model: PackedModel, metrics: dict[str, float]) -> str:
         """Returns the model's address. `metrics` go to the run and to the model."""
@@ -55,10 +60,13 @@ class Client:
             return models.log(self._mlflow, run_id, model, more)
         return ""
 
-    def set_tags(self, run_id: str, tags: Mapping[str, str]) -> None:
+    def set_tags(
+        self, run_id: str, tags: Mapping[str, str], metrics: Mapping[str, float] | None = None
+    ) -> None:
         with self._writing(run_id):
+            numbers = [Metric(key, value, _now(), 0) for key, value in (metrics or {}).items()]
             run_tags = [RunTag(key, value[:LONGEST_VALUE]) for key, value in tags.items()]
-            self._mlflow.log_batch(run_id, tags=run_tags, synchronous=True)
+            self._mlflow.log_batch(run_id, numbers, tags=run_tags, synchronous=True)
 
     def remove_tag(self, run_id: str, key: str) -> None:
         with self._writing(run_id):

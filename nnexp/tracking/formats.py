@@ -12,9 +12,9 @@ from nnexp.data.sources import Loader
 from nnexp.study.metrics import METRICS
 from nnexp.study.results import CURVE_NAMES, Entry, Result, Sweep, Verdict, Winner
 from nnexp.study.trial import Trial
+from nnexp.tracking.comparisons import DATA_TAG, data_id, swept_numbers
 from nnexp.tracking.location import StoreError
 from nnexp.tracking.records import NewRun, StoredRun
-from nnexp.verdicts.advice import next_step
 
 RUN_FORMAT = 2  # raise it, and migrate in `entry_of`, when the files or the tags change
 
@@ -28,6 +28,7 @@ def sweep_tags(sweep: Sweep, trial: Trial) -> dict[str, str]:
         "nnexp.swept": json.dumps(trial.swept),
         "nnexp.started": sweep.started,
         "nnexp.planned": str(sweep.n_planned),
+        DATA_TAG: data_id(trial),
     }
 
 
@@ -35,6 +36,7 @@ def finished_run(sweep: Sweep, entry: Entry) -> NewRun:
     result, data = entry.result, entry.result.data
     tags = {f"version.{name}": number for name, number in result.versions.items()}
     metrics = [(f"summary/{key}", float(value), 0) for key, value in result.summaries().items()]
+    metrics += [(key, value, 0) for key, value in swept_numbers(entry.trial).items()]
     for curve in CURVE_NAMES:
         side, kind = curve.split("_")
         key = f"{data.score_name if kind == 'score' else kind}/{side}"
@@ -58,19 +60,15 @@ def failed_run(sweep: Sweep, trial: Trial, error: str) -> NewRun:
     return NewRun("FAILED", tags, _parameters(trial.config))
 
 
-def verdict_tags(sweep: Sweep, entry: Entry) -> dict[str, str]:
+def verdict_tags(entry: Entry) -> dict[str, str]:
     verdict = entry.verdict
-    # As an indented block, a user's file name in the text cannot become Markdown.
-    lines = [verdict.reason, verdict.remark, f"Next: {next_step(entry, sweep)}"]
-    body = "\n".join("    " + " ".join(line.split()) for line in lines if line)
     # MLflow's comparison hides a tag that all runs share, as they often do their verdict.
-    answer = f"{verdict.label}, {entry.result.average('val_score'):.4f}" + " ★" * bool(entry.winner)
+    answer = f"{verdict.label}, {entry.result.average('val_score'):.4f}"
     return {
-        "answer": answer.replace(", nan", ""),
+        "answer": answer.replace(", nan", "") + " ★ winner" * bool(entry.winner),
         "verdict": verdict.label,
         "nnexp.merit": str(entry.result.merit),
         "nnexp.verdict": json.dumps(asdict(verdict)),
-        "mlflow.note.content": f"**{verdict}**\n\n{body}",
         **({"cause": verdict.cause} if verdict.cause else {}),
     }
 

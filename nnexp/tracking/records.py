@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+LONGEST_VALUE = 5000  # of a tag or a parameter
+
 
 @dataclass(frozen=True, slots=True)
 class NewRun:
@@ -35,6 +37,21 @@ class StoredRun:
 
     def belongs_to(self, user: str) -> bool:
         return self.tags.get("mlflow.user", user) == user  # format 1 names no user
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """Runs that share their charts in MLflow's UI."""
+
+    key: str
+    label: str  # tells it from its sweep's other comparisons
+    command: str
+    tags: dict[str, str]  # that its runs have
+    keys: dict[str, bool]  # those swept, and whether each is a number
+    curves: list[str]  # accuracy or r2
+    metrics: list[str]
+    is_lower_better: bool
+    winners: dict[str, str]  # name and verdict by run id, the best first
 
 
 @dataclass(frozen=True, slots=True)

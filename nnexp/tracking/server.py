@@ -7,12 +7,14 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 from nnexp.tracking.location import Location, StoreError
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
+APP = Path(__file__).parent / "ui" / "app.py"
 
 
 class Server:
@@ -25,9 +27,8 @@ class Server:
             "MLFLOW_BACKEND_STORE_URI": location.uri,
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         }
-        options = ["--host", HOST, "--port", str(self._port), "--workers", "1"]
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "mlflow", "server", *options],
+            [sys.executable, "-P", str(APP), HOST, str(self._port)],
             env=os.environ | settings,
             stdin=subprocess.DEVNULL,
             stdout=self._log,

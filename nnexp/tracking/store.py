@@ -15,7 +15,8 @@ from nnexp.colours import run_colours
 from nnexp.study.results import Entry, Sweep
 from nnexp.study.store import Store
 from nnexp.study.trial import Trial
-from nnexp.tracking import formats, resuming
+from nnexp.tracking import descriptions, formats, resuming
+from nnexp.tracking.comparisons import Comparisons, by_data, swept_numbers
 from nnexp.tracking.location import Location, StoreError
 from nnexp.tracking.reading import read_entry
 from nnexp.tracking.records import StoredRun
@@ -52,6 +53,7 @@ class MlflowStore(Store):
         self._has_stopped = False
         self._unsaved: dict[Trial, Entry] = {}
         self._model_uris: dict[str, str] = {}  # of the earlier attempt's winners, by run id
+        self._resumed: set[str] = set()  # the ids of the earlier attempt's runs
 
     def __enter__(self) -> Self:
         return self
@@ -73,8 +75,8 @@ class MlflowStore(Store):
         if resume:
             self._resume(sweep, trials)
         # Saved before the first run, so that the UI can follow the sweep as it goes.
-        keys, scores = list(trials[0].swept), sorted({trial.score_name for trial in trials})
-        self._submit(lambda: self.client.save_view(sweep.id, keys, scores))
+        comparisons = Comparisons(sweep, trials).all()
+        self._submit(lambda: self.client.save_views(comparisons))
 
     def save(self, sweep: Sweep, entry: Entry) -> None:
         def write() -> None:
@@ -107,11 +109,8 @@ class MlflowStore(Store):
         for entry in sweep.entries:
             if entry.run_id in self._model_uris and not entry.winner:
                 self._ask(self._replace_old_winner, sweep, entry)
-        for position, colour in enumerate(run_colours(len(sweep.entries))):
-            entry = sweep.entries[position]
-            tags = formats.sweep_tags(sweep, entry.trial) | formats.verdict_tags(sweep, entry)
-            tags |= {"nnexp.position": str(position), "mlflow.runColor": colour}
-            self._submit(self.client.set_tags, entry.run_id, tags)
+        if sweep.entries:
+            self._save_verdicts(sweep)
         for entry in sweep.winners:
             if entry.run_id not in self._model_uris:
                 self._save_winner(sweep, entry)
@@ -146,6 +145,7 @@ class MlflowStore(Store):
             return None
         stored = read_entry(self.client, run, with_curves=self._keeps_curves or not is_own)
         if is_own:
+            self._resumed.add(run.id)
             resuming.forget_unsaved(self._folder, trial)
             if stored.winner:
                 self._model_uris[run.id] = stored.winner.model_uri
@@ -162,6 +162,25 @@ class MlflowStore(Store):
         whole = replace(entry, curves_csv=self.client.read_file(old, "curves.csv"))
         entry.run_id = self.client.save(formats.finished_run(sweep, whole))
         self.client.retire(old)
+
+    def _save_verdicts(self, sweep: Sweep) -> None:
+        """With all else that depends on the whole sweep, in one write for each run."""
+        comparisons = Comparisons(sweep, [entry.trial for entry in sweep.entries])
+        views = comparisons.all()
+        experiment_id = self._ask(lambda: self.client.save_views(views))
+        report_run_id = next((entry.run_id for entry in sweep.winners), None)
+        positions = {entry: str(at) for at, entry in enumerate(sweep.entries)}
+        for ranked in by_data(sweep.ranked()):
+            view_key = comparisons.key_of(ranked[0].trial)
+            for rank, (entry, colour) in enumerate(zip(ranked, run_colours(), strict=False), 1):
+                note = descriptions.of_run(sweep, entry, experiment_id, view_key, report_run_id)
+                tags = formats.sweep_tags(sweep, entry.trial) | formats.verdict_tags(entry)
+                tags |= {"nnexp.position": positions[entry], "mlflow.runColor": colour}
+                tags[descriptions.NOTE_TAG] = note
+                # The earlier attempt may have swept fewer keys.
+                numbers = swept_numbers(entry.trial) if entry.run_id in self._resumed else {}
+                numbers["summary/rank"] = rank
+                self._submit(self.client.set_tags, entry.run_id, tags, numbers)
 
     def _save_winner(self, sweep: Sweep, entry: Entry) -> None:
         from nnexp.tracking.packing import pack  # slow, so not before the figures are under way

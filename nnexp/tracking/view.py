@@ -1,92 +1,106 @@
-"""A saved view that opens MLflow's UI on a sweep's comparison.
+"""Saved views that open MLflow's UI on a sweep's comparisons.
 
-MLflow does not document the format. A browser test holds it, and nothing else depends on it.
+MLflow does not document the format. Browser tests hold it, and nothing else depends on it.
 """
 
 import json
-import os
 import time
 from typing import Any
-from urllib.parse import urlencode
 
-from mlflow import MlflowClient
+from nnexp.tracking.records import Comparison
 
-NOTE_TAG = "mlflow.note.content"
-NOTE_START = "[Compare the latest sweep]"
 MOST_RUNS_CHARTED = 100
+MOST_KEYS_CHARTED = 6
+LONGEST_NAME = 70
 
 
-def comparison_path(experiment_id: str, sweep_id: str) -> str:
-    query = {"workflowType": "machine_learning", "viewStateShareKey": sweep_id}
-    query["compareRunsMode"] = "CHART"
-    if workspace := os.environ.get("MLFLOW_WORKSPACE"):
-        query["workspace"] = workspace
-    return f"/#/experiments/{experiment_id}/runs?{urlencode(query)}"
+def tag_of(comparison: Comparison) -> tuple[str, str]:
+    """The experiment's tag that holds the view."""
+    name = ": ".join(filter(None, [comparison.label[-30:], comparison.command]))
+    view = {
+        "name": _shortened(name),
+        "createdAt": int(time.time() * 1000),
+        "state": json.dumps(_state(comparison)),
+    }
+    return f"mlflow.sharedViewState.{comparison.key}", json.dumps(view)
 
 
-def save(
-    client: MlflowClient, experiment: str, sweep_id: str, keys: list[str], score_names: list[str]
-) -> None:
-    state = json.dumps(_state(sweep_id, keys, score_names))
-    view = {"name": sweep_id, "createdAt": int(time.time() * 1000), "state": state}
-    client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{sweep_id}", json.dumps(view))
-    if client.get_experiment(experiment).tags.get(NOTE_TAG, NOTE_START).startswith(NOTE_START):
-        link = f"{NOTE_START}({comparison_path(experiment, sweep_id)})"
-        client.set_experiment_tag(experiment, NOTE_TAG, link)
-
-
-def _state(sweep_id: str, keys: list[str], score_names: list[str]) -> dict[str, Any]:
-    columns = [
-        "tags.`verdict`",
-        "metrics.`summary/train_score`",
-        "metrics.`summary/val_score`",
-        *(f"params.`{key}`" for key in keys),
-        "tags.`cause`",
-        "tags.`winner`",
-        "metrics.`summary/n_parameters`",
-    ]
-    # Beside charts, MLflow's list of runs shows only their names, so the table is a chart too.
-    sections = [
-        (
-            "Training and validation (dashed)",
-            340,
-            [*map(_curves, ["loss", *score_names])],
-        ),
-        ("Score against network size", 300, [_against_size("train"), _against_size("val")]),
-        ("Swept keys, verdicts and scores", 800, [_table()]),
-    ]
+def _state(comparison: Comparison) -> dict[str, Any]:
+    swept = {
+        f"metrics.`swept/{key}`" if is_number else f"params.`{key}`": 95 + 7 * len(key)
+        for key, is_number in comparison.keys.items()
+    }
+    widths = {
+        "tags.`answer`": 200,
+        **swept,
+        "metrics.`summary/val_score`": 165,
+        "metrics.`summary/train_score`": 175,
+        "tags.`verdict`": 110,
+        "tags.`cause`": 110,
+        "metrics.`summary/n_parameters`": 195,
+    }
+    order = "rank" if comparison.winners else "val_score"  # a rank comes with the winners
+    sections = _sections(comparison)
     return {
-        "searchFilter": f"tags.sweep = '{sweep_id}'",
-        "orderByKey": "metrics.`summary/val_score`",
-        "orderByAsc": False,
+        "searchFilter": " and ".join(f"tags.{k} = '{v}'" for k, v in comparison.tags.items()),
+        "orderByKey": f"metrics.`summary/{order}`",
+        "orderByAsc": bool(comparison.winners) or comparison.is_lower_better,
         "runsHiddenMode": "SHOW_ALL",
-        "selectedColumns": columns,
-        "columnOrder": ["attributes.`Run Name`", *columns],
+        "selectedColumns": list(widths),
+        "columnOrder": ["attributes.`Run Name`", *widths],
+        "columnWidths": widths | {"attributes.`Run Name`": min(190 + 70 * len(swept), 400)},
         "isAccordionReordered": True,
         "compareRunSections": [
             {
-                "uuid": name,
+                "uuid": str(section),
                 "name": name,
                 "display": True,
                 "isReordered": True,
-                "columns": len(charts),
+                "columns": min(len(charts), 2),
                 "cardHeight": height,
             }
-            for name, height, charts in sections
+            for section, (name, height, charts) in enumerate(sections)
         ],
         "compareRunCharts": [
             {
-                "uuid": f"{name} {at}",
-                "metricSectionId": name,
+                "uuid": f"{section}-{at}",
+                "metricSectionId": str(section),
                 "isGenerated": False,
                 "deleted": False,
                 "runsCountToCompare": MOST_RUNS_CHARTED,
                 **chart,
             }
-            for name, _, charts in sections
+            for section, (_, _, charts) in enumerate(sections)
             for at, chart in enumerate(charts)
         ],
     }
+
+
+def _sections(comparison: Comparison) -> list[tuple[str, int, list[dict[str, Any]]]]:
+    """Each one's title, height and charts.
+
+    Beside charts MLflow lists only names, so a title names the winner, and the table is a chart.
+    """
+    winners, title = list(comparison.winners.values()), "Curves by epoch"
+    if winners:
+        title = f"★ Winner: {_shortened(winners[0])}"
+    if winners[1:]:
+        title = f"★ {len(winners)} winners, at the top of the list"
+    if comparison.label:
+        title = f"{comparison.label[-30:]} · {title}"
+    score = " or ".join(comparison.metrics) + ", lower is better" * comparison.is_lower_better
+    numbers = [key for key, is_number in comparison.keys.items() if is_number]
+    scatters = [_scatter("summary/n_parameters", side) for side in ("train", "val")]
+    scatters += [_scatter(f"swept/{key}", "val") for key in numbers[:MOST_KEYS_CHARTED]]
+    return [
+        (title, 400, [*map(_curves, ["loss", *comparison.curves])]),
+        (f"Score: {_shortened(score)}", 300, scatters),
+        ("Swept keys, verdicts and scores", 800, [_table()]),
+    ]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
 
 
 def _curves(name: str) -> dict[str, Any]:
@@ -94,6 +108,7 @@ def _curves(name: str) -> dict[str, Any]:
         "type": "LINE",
         "metricKey": f"{name}/train",
         "selectedMetricKeys": [f"{name}/train", f"{name}/val"],
+        "displayPoints": False,  # under 60 epochs, markers would hide the dashes
         "xAxisKey": "step",
         "scaleType": "linear",
         "xAxisScaleType": "linear",
@@ -105,10 +120,10 @@ def _curves(name: str) -> dict[str, Any]:
     }
 
 
-def _against_size(side: str) -> dict[str, Any]:
+def _scatter(metric: str, side: str) -> dict[str, Any]:
     return {
         "type": "SCATTER",
-        "xaxis": {"key": "summary/n_parameters", "type": "METRIC"},
+        "xaxis": {"key": metric, "type": "METRIC"},
         "yaxis": {"key": f"summary/{side}_score", "type": "METRIC"},
     }
 

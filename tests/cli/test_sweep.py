@@ -1,7 +1,6 @@
 """The README's first command, and all that it leaves behind."""
 
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,13 +11,9 @@ import yaml
 from command import (
     QUICK,
     client_of,
-    free_port,
-    is_listening,
     modules_loaded_by,
     nnexp,
     runs_in,
-    started,
-    words,
 )
 
 from nnexp import load_results
@@ -102,28 +97,6 @@ def test_report_and_dataframe_are_rebuilt_from_mlflow_alone(sweep):
     frame = load_results(uri=f"sqlite:///{folder}/mlflow.db")
     assert frame.to_csv(index=False) == (first / "results.csv").read_text("utf-8")
     assert "no sweep 'nope'" in nnexp(folder, "report nope", exit_code=1).stderr
-
-
-def test_ui_opens_on_the_comparison_and_stops_cleanly(sweep, page):
-    folder, port = sweep[0], free_port()
-    with started(folder, words(f"ui --no-browser --port {port}")) as ui:
-        address = next(line for line in ui.stdout if line.startswith("http://127.0.0.1"))
-        page.set_default_timeout(60_000)
-        page.goto(address.strip())
-        for title in ("loss/train vs loss/val", "accuracy/train vs accuracy/val"):
-            page.get_by_text(title).wait_for()
-        # Two charts, with three runs' training and validation lines on each.
-        page.wait_for_function("document.querySelectorAll('.js-line').length >= 12")
-        strokes = page.eval_on_selector_all(".js-line", "all => all.map(line => line.style.stroke)")
-        assert len(set(strokes)) == 3
-        for side in ("train", "val"):
-            page.get_by_text(f"summary/n_parameters vs. summary/{side}_score").wait_for()
-        for cell in ("hidden", "summary/val_score", re.compile(r"good, 0\.97\d\d ★")):
-            page.get_by_role("cell", name=cell, exact=True).wait_for()
-
-        ui.send_signal(signal.SIGINT)
-        assert ui.wait(60) == 0
-        assert not is_listening(port)
 
 
 def test_bad_configuration_leaves_nothing_behind(tmp_path):

@@ -1,14 +1,17 @@
 """One store, shared by sweeps that run at the same time."""
 
+from dataclasses import replace
+
 import pytest
 from command import QUICK, runs_in
 from sqlalchemy import Engine, event
 from studies import run
 
 from nnexp.tracking.client import Client
+from nnexp.tracking.comparisons import Comparisons
+from nnexp.tracking.descriptions import NOTE_TAG
 from nnexp.tracking.formats import finished_run
 from nnexp.tracking.location import Location
-from nnexp.tracking.view import NOTE_TAG
 
 
 @pytest.mark.parametrize("row", ["mlartifacts/nnexp-", NOTE_TAG, "INTO datasets"])
@@ -18,7 +21,7 @@ def test_a_rival_adds_a_shared_row_between_the_look_and_the_insert(tmp_path, row
 
     def start_sweep(name):
         client = Client(Location.of(folder=tmp_path), create=True)
-        client.save_view(name, [], ["accuracy"])
+        client.save_views(Comparisons(replace(sweep, id=name), [sweep.entries[0].trial]).all())
         new = finished_run(sweep, sweep.entries[0])
         new.tags["mlflow.runName"] = name
         client.save(new)
