@@ -20,6 +20,8 @@ def comparisons_of(sweep):
 
 def test_metrics_are_charted_apart_and_training_sizes_together():
     sweep = run(f"-m {QUICK} metric=accuracy,log_loss train_size=30,60")
+    for at, entry in enumerate(sweep.entries):
+        entry.run_id = str(at)
     assert [(it.label, it.is_lower_better, len(it.winners)) for it in comparisons_of(sweep)] == [
         ("accuracy", False, 2),
         ("log_loss", True, 2),

@@ -2,6 +2,9 @@
 
 import re
 import signal
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
@@ -134,7 +137,7 @@ class TestOwnServer:
         search.fill(f"{search.input_value()} and metrics.`swept/learning_rate` > 0.001")
         search.press("Enter")
         expect(listed(page)).to_have_count(3)
-        header = page.get_by_role("columnheader", name="swept/width")
+        header = page.get_by_role("columnheader", name="swept/width").first
         header.get_by_text("swept/width").click()
         expect_order(page, wine(WIDTHS[::-1]))
         header.get_by_text("swept/width").click()
@@ -146,6 +149,13 @@ class TestOwnServer:
             come_back()
             expect(header).to_be_visible()
             expect_order(page, wine(WIDTHS))
+
+    @pytest.mark.parametrize("path", ["/", "/ajax-api/2.0/mlflow/experiments/get?experiment_id=1"])
+    def test_server_still_refuses_another_sites_name(self, address, path):
+        for host, status in {"localhost": 200, "other.invalid": 403}.items():
+            with closing(HTTPConnection(urlsplit(address).netloc)) as connection:
+                connection.request("GET", path, headers={"Host": host})
+                assert connection.getresponse().status == status
 
     def test_verdicts_group(self, page, address, runs):
         page.goto(address)
@@ -159,7 +169,7 @@ class TestOwnServer:
         page.goto(address)
         page.get_by_role("button", name="wine: dataset=wine,iris learning_rate=").click()
         page.get_by_text("iris: dataset=wine,iris learning_rate=").click()
-        expect(page.get_by_text("iris · ★ Winner:")).to_be_visible()
+        expect(page.get_by_role("gridcell", name="★ winner")).to_be_visible()
         expect(listed(page)).to_have_text([re.compile("dataset=iris")] * 6)
         page.go_back()
         expect(page.get_by_text("wine · ★ Winner:")).to_be_visible()
@@ -183,6 +193,7 @@ def test_store_behind_a_plain_server(page, tmp_path):
         client_of(uri).log_text(winner.info.run_id, script, "report.html")
 
         page.goto(nnexp(tmp_path, f"ui --no-browser tracking.uri={uri}").stdout.strip())
+        page.locator("[data-component-id='mlflow.assistant.chat_panel.close']").click()
         expect_comparison(page)
         expect(page.get_by_text("lower is better")).to_be_attached()
         runs.remove(winner)
