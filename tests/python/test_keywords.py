@@ -116,9 +116,10 @@ def test_experiment_with_its_own_keys_and_the_callers():
 
 
 def test_next_step_is_a_call_that_runs():
-    (call,) = sweep(X, y, hidden=(4, 2), epochs=1).results.next_command
-    assert call.startswith("nnexp.sweep(X, y, hidden=(4, 2)")
-    assert len(eval(call).results) > 0
+    results = sweep(X, y, hidden=(4, 2), epochs=1).results
+    (call,) = results.next_command
+    assert call.startswith("nnexp.sweep(X, y, ")
+    assert eval(call).results.val_score[0] > results.val_score[0] + 0.1
 
 
 def test_it_shows_itself_plots_and_reports(here):

@@ -38,7 +38,9 @@ def against_keys(section: Section) -> list[Spec]:
 
 
 def _on_one_scale(parts: list[Section], key: str, kind: str) -> list[Spec]:
-    panels = [_along(part, key, kind) | {"title": part.name} for part in parts if part.trained]
+    panels: list[Spec] = [
+        _along(part, key, kind) | {"title": part.name} for part in parts if part.trained
+    ]
     rows = [row for each in panels for row in each["data"]["values"] if "y" in row]
     ends = [{"y": min(row["low"] for row in rows)}, {"y": max(row["high"] for row in rows)}]
     for each in panels:  # two unseen points stretch every panel's axis alike

@@ -29,7 +29,7 @@ def record(entry: Entry, most_points: int = BANDED_POINTS) -> Spec:
     kept = np.unique(
         (steps ** (1 if is_whole else 1.5) * (len(result.epochs) - 1)).round().astype(int)
     )
-    banded = kept if most_points >= BANDED_POINTS else []
+    banded = kept if most_points >= BANDED_POINTS else kept[:0]
     row: Spec = {"name": entry.name, "epoch": [result.epochs[at] for at in kept]}
     for name in CURVE_NAMES:
         row[name] = [short(result.mean[name][at]) for at in kept]
