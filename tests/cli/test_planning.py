@@ -330,7 +330,7 @@ def test_tab_completes_in_bash(here):
     expected = {
         "nnexp -m hidden=1,2 wi": "width=",
         "nnexp experiment=mi": "experiment=mine",
-        "nnexp -cd conf dataset=m": "dataset=mine dataset=moons",
+        "nnexp -cd conf dataset=m": "dataset=mine dataset=modular dataset=moons",
         "nnexp dataset.path=a.csv dataset.ta": "dataset.target= dataset.task=",
         "nnexp --con": "",
     }

@@ -15,6 +15,8 @@ import pandas as pd
 import pytest
 from command import nnexp
 
+from nnexp import load_sweep
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize("archive", ["format-1.tar.xz"])
@@ -26,9 +28,19 @@ def test_old_store_gives_its_report_and_its_models_predictions(archive, tmp_path
     nnexp(tmp_path, "report")
     (rebuilt,) = tmp_path.glob("reports/*/results.csv")
     stored = ["name", "train_score", "val_score", "best_epoch", "test_score", "winner", "run_id"]
+    stored += ["verdict", "cause", "reason"]
     pd.testing.assert_frame_equal(
         pd.read_csv(rebuilt)[stored], pd.read_csv(tmp_path / "out/results.csv")[stored]
     )
 
     predicted = pd.read_csv(io.StringIO(nnexp(tmp_path, "predict table.csv").stdout))
     pd.testing.assert_frame_equal(predicted, pd.read_csv(tmp_path / "predicted.csv"), atol=1e-5)
+
+    nnexp(tmp_path, "export model")
+    exported = nnexp(tmp_path, "predict table.csv --model model").stdout
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(exported)), predicted)
+    sweep = load_sweep(uri=f"sqlite:///{tmp_path}/mlflow.db")
+    assert len(sweep.curves) > 0
+    assert sweep.model.predict(pd.read_csv(tmp_path / "table.csv")).tolist() == list(
+        predicted.iloc[:, 0]
+    )
