@@ -105,8 +105,8 @@ class Workers:
 
 def result_of(future: Future[Answer]) -> Answer:
     """Waits in short steps, since on Windows a wait without a timeout ignores Ctrl-C."""
-    while not wait([future], timeout=0.1).done:
-        pass
+    while not future.done():  # unlike `wait`, this notices that it was cancelled
+        wait([future], timeout=0.1)
     return future.result()
 
 

@@ -58,6 +58,7 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess, worker: FigureWorker) -> 
         progress.list_trials(trials, plan.location)
         return 0
 
+    worker.warm_up(trials)
     sweep = Sweep(arguments.command(), len(trials) if plan.is_grid else 0)
     with (
         output.output_folder(plan, arguments, Path.cwd()) as folder,

@@ -1,5 +1,6 @@
 """From a data set's settings to its rows: built in, in a file, in memory or from a function."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -55,7 +56,7 @@ def expand_home(path: str) -> Path:
     return Path(path).expanduser() if Path(path).parts[:1] == ("~",) else Path(path)
 
 
-def _from_memory(X: Any, y: Any, source: TableSource) -> Dataset:
+def _from_memory(X: Any, y: Any, source: TableSource, names: Sequence[str] = ()) -> Dataset:
     """Plain numbers are taken as they are, like a built-in set. Anything else is a table."""
     if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):  # Polars, Arrow
         X = X.to_pandas()
@@ -69,12 +70,15 @@ def _from_memory(X: Any, y: Any, source: TableSource) -> Dataset:
     if np.ndim(y) not in (1, 2) or len(y) != X.shape[0]:
         raise InputError(f"y must have a value for each of {X.shape[0]:,} rows; got {np.shape(y)}.")
     targets = pd.DataFrame(y).reset_index(drop=True)
+    if isinstance(X, pd.DataFrame) and targets.shape[1] > 1:  # a table has one target
+        return _from_memory(X.to_numpy(), y, source, [str(name) for name in X])
     if _is_plain(X) and not source.names_columns:
-        return _from_arrays(X, targets, source)
+        return _from_arrays(X, targets, source, names)
     if sparse.issparse(X) or targets.shape[1] > 1:
         what = "A sparse X" if sparse.issparse(X) else "With several columns in y, X"
-        raise InputError(f"{what} must be an array of finite numbers, used whole.")
-    frame = X.copy(deep=False) if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+        raise InputError(f"{what} must hold only finite numbers, and be used whole.")
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+    frame = frame.set_axis([str(name) for name in frame], axis=1)
     name = given if isinstance(given := targets.columns[0], str) else "target"
     if name in frame:
         raise InputError(f"X holds the target {name}. Pass y={name!r}, or drop it from X.")
@@ -95,7 +99,9 @@ def _from_frame(frame: pd.DataFrame, source: TableSource) -> Dataset:
     return to_dataset(table_of(frame), source)
 
 
-def _from_arrays(X: Any, targets: pd.DataFrame, source: TableSource) -> Dataset:
+def _from_arrays(
+    X: Any, targets: pd.DataFrame, source: TableSource, names: Sequence[str]
+) -> Dataset:
     from nnexp.data.tables.loading import check_enough
 
     is_single = targets.shape[1] == 1
@@ -114,7 +120,7 @@ def _from_arrays(X: Any, targets: pd.DataFrame, source: TableSource) -> Dataset:
         y = y.astype(str)
     X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else X
     notes = [f"Left out: {n:,} rows without a target."] if (n := len(targets) - len(kept)) else []
-    dataset = array_dataset(source.path, task, X[kept.to_numpy()], y)
+    dataset = array_dataset(source.path, task, X[kept.to_numpy()], y, names)
     if not sparse.issparse(X):
         for name, column in zip(dataset.cleaner.columns, dataset.X.T, strict=True):
             notes += wild_cells(name, column, kept, "row", is_target=False)

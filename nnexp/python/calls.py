@@ -61,10 +61,13 @@ def sweep(
         elif location is None:
             run(found, trials, Store(), progress, **options)
         else:
+            last = stack.enter_context(ExitStack())
             mlflow = stack.enter_context(StoreProcess())
             worker = stack.enter_context(FigureWorker(after=mlflow))
             folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
             store = stack.enter_context(MlflowStore(mlflow.connect, location, keeps_curves=True))
+            last.callback(store.join)
+            worker.warm_up(trials)
             options["start_report"] = lambda found: (
                 Report(found, folder, worker, with_files=False).write
             )

@@ -5,19 +5,27 @@ from concurrent.futures import Future
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
 from nnexp.workers import Workers
 
+if TYPE_CHECKING:
+    from nnexp.study.trial import Trial
+
 PNG_SCALE = 1.5
+LARGE_TABLE = 200_000  # rows
 
 
 class FigureWorker(Workers):
     def __init__(self, after: Workers | None = None) -> None:
         super().__init__("draws the figures", after=after)
-        self.call(f"{__name__}:_warm_up")
+
+    def warm_up(self, trials: "list[Trial]") -> None:
+        """Start the renderer during training, unless a large table needs the memory."""
+        if len(trials[0].dataset.y) < LARGE_TABLE:
+            self.call(f"{__name__}:_warm_up")
 
     def draw(self, spec: dict[str, Any], svg: Path) -> Future[None]:
         return self.call(f"{__name__}:_draw", spec, svg.absolute())

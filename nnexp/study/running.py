@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from nnexp.data.dataset import Dataset
+from nnexp.data.memory import release_memory
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split
 from nnexp.estimators.fitting import HALT
@@ -21,6 +22,7 @@ from nnexp.study.results import DataFacts, Result
 from nnexp.study.trial import Trial
 
 TRIALS_AHEAD = 24  # keeps the pool busy while the caller is, and memory flat however long the sweep
+LARGE_SPLIT = 5_000_000  # cells
 STOP_SECONDS = 0.8  # a fit stops at once, but a compilation or a reference model cannot
 _PREPARING = Lock()  # it holds the GIL anyway, and two at once would take twice the memory
 
@@ -167,7 +169,10 @@ def _when_all_done(futures: list[Future[Any]], finish: Callable[[], Outcome]) ->
 def prepare_repeat(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
     with _PREPARING:
         split = draw_split(dataset, trial.data, repeat)
-        return prepare(dataset, split, trial.data.scale, trial.data.bins)
+        prepared = prepare(dataset, split, trial.data.scale, trial.data.bins)
+        if prepared.X_train.size > LARGE_SPLIT:
+            release_memory()
+        return prepared
 
 
 def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]]) -> Outcome:

@@ -98,6 +98,10 @@ class MlflowStore(Store):
     def flush(self) -> None:
         self._wait_until(0)
 
+    def join(self) -> None:
+        """Wait for the writing thread, which ends once MLflow's process has."""
+        self._writer.shutdown()
+
     def deleted(self, sweep: Sweep) -> list[Entry]:
         stored = {run.id for run in self._ask(lambda: self.client.runs(sweep=sweep.id))}
         oldest = next((entry for entry in sweep.entries if entry.run_id in stored), None)

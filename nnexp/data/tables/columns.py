@@ -176,7 +176,10 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         if self.gives_array and not hasattr(X, "columns"):
             return X
-        cells = pd.DataFrame(X).rename(columns=str)
+        cells = pd.DataFrame(X)
+        cells = cells.set_axis([str(name) for name in cells], axis=1)
+        for name, column in cells.select_dtypes("timedelta").items():
+            cells[name] = column / pd.Timedelta(hours=1)
         is_unnamed = list(cells) == [str(at) for at in range(cells.shape[1])]
         if is_unnamed and not set(self.columns) <= set(cells):
             cells = by_position(cells, self.layouts)

@@ -1,7 +1,5 @@
 """Turn a user's table into a `Dataset`, and say what was understood."""
 
-import ctypes
-import platform
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
+from nnexp.data.memory import release_memory
 from nnexp.data.ranges import wild_cells
 from nnexp.data.settings import CLASSIFICATION, TableSource
 from nnexp.data.tables import audit, comparing
@@ -47,10 +45,7 @@ def load_table(source: TableSource) -> Dataset:
     named = (source.target, *source.drop, *source.categorical)
     expected = Expected([name for name in named if isinstance(name, str)])
     dataset = to_dataset(read_table(Path(source.path), source.format, expected), source)
-    # Reading took several times the table's size, and the training threads cannot reuse it.
-    pa.default_memory_pool().release_unused()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    release_memory()  # reading took several times the table's size
     return dataset
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import is_bool_dtype, is_float_dtype
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 from nnexp.checks import InputError
 from nnexp.data.settings import CLASSIFICATION, REGRESSION
@@ -20,6 +20,11 @@ def read_target(
     column: pd.Series, task: str, conventions: values.Conventions, na_is_class: bool | str
 ) -> tuple[str, pd.Series]:
     """The task, and the targets of the rows that have one."""
+    if column.dtype == "category" and is_numeric_dtype(column.cat.categories):
+        task, column = (
+            CLASSIFICATION if task == "auto" else task,
+            pd.Series(np.asarray(column), column.index, name=column.name),
+        )
     text, kind = values.as_text(column), kind_of(column)
     if kind == DATE and task != CLASSIFICATION:
         raise InputError(f"The target {column.name} holds dates. Choose another dataset.target.")

@@ -162,7 +162,7 @@ def is_code(text: pd.Series) -> bool:
 
     def are_digits(cells: pa.Array) -> bool:
         is_digits = pc.or_(pc.utf8_is_decimal(cells), _fullmatch(cells, GAP))
-        return bool(pc.all(is_digits.fill_null(False), min_count=0).as_py())
+        return bool(pc.all(is_digits.fill_null(True), min_count=0).as_py())
 
     if not are_digits((cells := pa.array(text.array))[:100]):
         return False
