@@ -1,7 +1,9 @@
+from concurrent.futures import CancelledError, Future
+
 import pytest
 from command import modules_loaded_by
 
-from nnexp.workers import Workers
+from nnexp.workers import Workers, result_of
 
 
 def test_answers_and_errors_come_back_whatever_the_worker_prints():
@@ -21,3 +23,9 @@ def test_worker_that_dies_is_named():
 def test_commands_leave_mlflow_and_matplotlib_to_their_workers():
     loaded = modules_loaded_by("import nnexp.cli.stored, nnexp.cli.launching; nnexp.sweep")
     assert {"mlflow", "matplotlib", "sklearn"} & loaded == {"sklearn"}
+
+
+def test_waiting_for_a_cancelled_call_ends():
+    (future := Future()).cancel()
+    with pytest.raises(CancelledError):
+        result_of(future)

@@ -102,7 +102,7 @@ def _from_frame(frame: pd.DataFrame, source: TableSource) -> Dataset:
 def _from_arrays(
     X: Any, targets: pd.DataFrame, source: TableSource, names: Sequence[str]
 ) -> Dataset:
-    from nnexp.data.tables.loading import check_enough
+    from nnexp.data.tables.loading import check_enough, rare_classes
 
     is_single = targets.shape[1] == 1
     require(is_single or source.task != CLASSIFICATION, "y", targets.shape, "one column of classes")
@@ -127,4 +127,4 @@ def _from_arrays(
     for column in y.reshape(len(y), -1).T if task == REGRESSION else ():
         notes += wild_cells("y", column, kept, "row", is_target=True)
     order = np.arange(len(y)) if source.order == "rows" else None
-    return replace(dataset, notes=tuple(notes), order=order)
+    return replace(dataset, notes=(*notes, *rare_classes(dataset)), order=order)

@@ -56,6 +56,7 @@ class Report:
             "page.html",
             self._sweep,
             sections=self._sections,
+            section_names={entry: it.name for it in self._sections for entry in it.entries},
             shown=shown,
             figures=FIGURES,
             chosen=_first_chosen(self._sections),

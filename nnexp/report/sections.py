@@ -1,5 +1,6 @@
 """Which results go into which figure."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,7 +59,15 @@ def sections_of(sweep: Sweep) -> list[Section]:
         key = data.name, data.metric, source.get("path"), source.get("target")
         groups.setdefault(key, []).append(entry)
     most_panels = 6 if len(groups) == 1 else 3
-    return [Section(key[0], entries, most_panels) for key, entries in groups.items()]
+    n_alike = Counter(name for name, *_ in groups)
+    return [
+        Section(key[0] if n_alike[key[0]] == 1 else _in_full(*key), entries, most_panels)
+        for key, entries in groups.items()
+    ]
+
+
+def _in_full(name: str, metric: str, path: Any, target: Any) -> str:
+    return f"{path or name} ({metric}{'' if target is None else f' of {target}'})"
 
 
 def position(entry: Entry, key: str) -> Any:

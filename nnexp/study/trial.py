@@ -13,7 +13,7 @@ from nnexp.config import Config, as_list, as_shown, overrides_of
 from nnexp.data.dataset import Dataset
 from nnexp.data.settings import BuiltIn, DataSettings, source_of
 from nnexp.data.sources import Loader
-from nnexp.data.splitting import draw_split
+from nnexp.data.splitting import draw_split, final_split
 from nnexp.engine.activations import ACTIVATIONS, compile_activation, own_pair
 from nnexp.engine.layout import count_parameters
 from nnexp.estimators.base import BaseNetwork
@@ -100,15 +100,21 @@ class Trial:
     def score(self, estimator: Any, X: Any, y: Any) -> float:
         score = self.metric.sign * float(self.metric.scorer_for(self.dataset)(estimator, X, y))
         if not math.isfinite(score):
-            raise InputError(f"metric {self.metric_name} is not defined on these {len(y):,} rows.")
+            raise InputError(
+                f"metric {self.metric_name} is not defined on {len(y):,} held-out rows, of "
+                f"{len(np.unique(y))} different targets. Choose another metric."
+            )
         return score
 
     def baseline(self, y_train: Any, y: Any) -> float:
         """The score of always giving the same answer: the commonest class, or the mean."""
-        dummy = DummyRegressor() if self.dataset.classes is None else DummyClassifier()
+        dummy, weights = DummyRegressor(), None
+        if (classes := self.dataset.classes) is not None:  # in time order, training may lack one
+            dummy, weights = DummyClassifier(), np.r_[np.ones(len(y_train)), np.zeros(len(classes))]
+            y_train = np.concatenate([y_train, classes])
         n_columns = self.dataset.X.shape[1]
         X_train, X = (np.broadcast_to(0.0, (len(part), n_columns)) for part in (y_train, y))
-        return self.score(dummy.fit(X_train, y_train), X, y)
+        return self.score(dummy.fit(X_train, y_train, weights), X, y)
 
     def changed(self, changes: Config) -> "Trial":
         return Trial(self._given | changes, {}, self._loader)
@@ -177,9 +183,14 @@ def checked(trials: list[Trial]) -> list[Trial]:
     for trial in trials:
         trial.check()
     for trial in {trial.setting: trial for trial in trials}.values():
-        split, y = draw_split(trial.dataset, trial.data, 0), trial.dataset.y
+        dataset, is_usual = trial.dataset, trial.metric_name == trial.score_name
+        splits = [
+            draw_split(dataset, trial.data, n) for n in range(1 if is_usual else trial.data.repeats)
+        ]
+        splits += [] if is_usual or dataset.n_given_val else [final_split(dataset, trial.data)]
         try:
-            trial.baseline(split.train_labels, y[split.val])
+            for split in splits:
+                trial.baseline(split.train_labels, dataset.y[split.val])
         except TypeError as error:
             raise InputError(f"metric must be a scorer, as from make_scorer: {error}") from error
     return list({trial.fingerprint: trial for trial in trials}.values())

@@ -62,6 +62,8 @@ def _as_word(value: Any) -> str:
 def _as_argument(key: str, values: list[Any]) -> str:
     def spelled(value: Any) -> str:
         value = with_names({key: value})[key]
+        if isinstance(value, str) and re.fullmatch("<.+>", value) and "dataset" not in key:
+            return value  # it stands for the user's function, whose name only they know
         return repr(tuple(value) if key == "hidden" and isinstance(value, list) else value)
 
     return spelled(values[0]) if len(values) == 1 else f"[{', '.join(map(spelled, values))}]"

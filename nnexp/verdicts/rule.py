@@ -19,6 +19,7 @@ NEARLY = 0.75  # of the largest gain
 LARGE_GAIN = 0.1  # it counts even if it comes from a few repeats, in which training failed
 RESTRAINTS: tuple[Cause, ...] = ("overtrained", "data")
 CAUSES: tuple[Cause, ...] = ("imbalance", "epochs", "stalled", "capacity", *RESTRAINTS)
+UNTESTED = "The cause is untested: run it alone for that."
 
 
 def judge(sweep: Sweep, tried: Tried | None = None) -> None:
@@ -31,7 +32,9 @@ def judge(sweep: Sweep, tried: Tried | None = None) -> None:
         rival = reachable(trained, tried) if trained else ("", 0.0)
         for entry in sorted(trained, key=lambda entry: -entry.result.merit):
             remedies = [it for it in free[entry] + tried.get(entry, []) if it.merits]
-            entry.verdict = _Case(entry, remedies, entry in tried, *rival, ran).verdict()
+            entry.verdict = _Case(
+                entry, remedies, entry in tried, *rival, ran, bool(tried)
+            ).verdict()
         for entry in set(entries) - set(trained):
             epochs, n_repeats = entry.result.diverged_at, entry.trial.data.repeats
             reason = f"The loss blew up at epoch {min(epochs):,}."
@@ -73,6 +76,7 @@ class _Case:
     rival: str
     level: float
     ran: advice.Ran
+    is_concluded: bool  # whether the winner's remedies, at least, were tried
 
     def verdict(self) -> Verdict:
         entry, result = self.entry, self.entry.result
@@ -94,7 +98,12 @@ class _Case:
             fits_well = train > result.data.perfect - small / 2
             fits_well |= overfits and train > _reach(entry, remedy)
             is_over = remedy.cause in RESTRAINTS or (remedy.cause == "epochs" and fits_well)
-            if overfits and gap.mean > LARGE_GAP and remedy.cause in ("capacity", "stalled"):
+            if (
+                overfits
+                and fits_well
+                and gap.mean > LARGE_GAP
+                and remedy.cause in ("capacity", "stalled")
+            ):
                 remedy, is_over = replace(remedy, cause="data"), True  # as in double descent
             return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
         if is_unstable(entry):
@@ -102,8 +111,10 @@ class _Case:
             return self._made("underfit", "stalled", reason, None, advice.steadier(entry))
         if overfits and not self._is_harmless(shortfall):
             return self._overfit(gains, gap)
-        if not self.was_tried and _helps(shortfall):
-            reason = f", where {self._rival_reaches}. The cause is untested: run it alone for that."
+        is_outdone = self.rival not in result.data.references and shortfall.mean > 2 * SMALL_GAIN
+        if _helps(shortfall) and (is_outdone or not self.was_tried):
+            untested = "No one remedy mends it." if self.was_tried else UNTESTED
+            reason = f", where {self._rival_reaches}. {untested}"
             return self._made("underfit", None, reason, shortfall, advice.longer(entry))
         if (skill := self._skill()).mean <= max(SMALL_GAIN, SURE_GAIN * skill.error):
             reason = f", which does not clearly beat the baseline's {self._baseline}."
@@ -123,7 +134,9 @@ class _Case:
             return self._made("inconclusive", None, reason, doubt, advice.more_repeats(entry))
         is_best = self.level <= result.merit
         reason = ", the best on these splits." if is_best else f", while {self._rival_reaches}."
-        reason += " Nothing tried helps, so you can stop here."
+        if self.is_concluded:
+            is_near = shortfall.mean <= SMALL_GAIN
+            reason += " Nothing tried helps" + (", so you can stop here." if is_near else " it.")
         verdict = self._made("good", None, reason, doubt, advice.when_good(entry))
         return replace(verdict, agreeing=n_clear, remark=_overconfidence(entry))
 
@@ -134,7 +147,7 @@ class _Case:
         if slight:
             return self._mended("overfit", _plainest(slight)[0], gap, SMALL_GAP)
         if not self.was_tried:
-            reason = ". The cause is untested: run it alone for that."
+            reason = f". {UNTESTED}"
             return self._made("overfit", None, reason, gap, advice.sooner(self.entry), SMALL_GAP)
         n_rows = self.entry.result.data.n_train
         reason = f"; nothing tried helps, so it needs more than its {n_rows:,} training rows."

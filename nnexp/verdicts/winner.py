@@ -54,7 +54,7 @@ def about_winner(entry: Entry, sweep: Sweep) -> str:
     if any(rival.merit > result.merit for rival in rivals):
         why = f", the smallest network that scores as well as the best of {len(rivals):,}"
     elif len(rivals) > 1:
-        why = f", with the best validation score of {len(rivals):,}"
+        why = f", the best of {len(rivals):,} on validation rows"
     size = f"{result.n_parameters:,} parameters{why}."
     if winner.test_score is None:
         return f"{size} With your own validation rows, there is no test score."

@@ -188,3 +188,16 @@ def test_interrupt_leaves_nothing_changed_or_running_and_the_next_call_works(her
     again = sweep("digits", width=512, epochs=[1], tracking=tracking, resume=True)
     assert process_state() == before
     assert len(again.results) == 1
+
+
+def test_odd_but_ordinary_frames(frame):
+    frame["wait"] = pd.to_timedelta(np.arange(120) % 7, "min")
+    frame["code"] = pd.Series(["01", "02", None] * 40, frame.index, "str")
+    labels = pd.Categorical((frame.pop("kind") == "large").astype(int))
+    model = sweep(frame, labels, epochs=100).model
+    assert model.score(frame, np.asarray(labels)) > 0.8
+    assert "code" in model["clean"].categories
+    nested = pd.DataFrame(X, columns=pd.MultiIndex.from_product([["a", "b"], ["x", "y"]]))
+    assert sweep(nested, y, epochs=100).model.score(nested, y) > 0.9
+    numbers = pd.DataFrame(X[:, :2], columns=["a", "b"])
+    assert sweep(numbers, X[:, 2:], epochs=100).model.score(numbers[["b", "a"]], X[:, 2:]) > 0.6

@@ -97,3 +97,23 @@ def test_unlucky_refit_is_noticed_and_tried_again(monkeypatch):
     fits = []
     monkeypatch.setattr(refitting, "fit", fit)
     assert run("dataset=xor").entries[0].winner.test_score > 0.95
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])
+def test_class_that_first_appears_late_is_scored(metric):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = np.where(np.arange(200) > 190, 2, X[:, 0] > 0)
+    assert np.isfinite(sweep_of(X, y, order="rows", metric=metric)[1].winner.test_score)
+
+
+def test_metric_that_some_split_cannot_give_is_refused_before_training(capsys):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = (X[:, 0] > 0) & (np.arange(200) < 160)
+    with pytest.raises(ValueError, match=r"roc_auc is not defined.*another metric"):
+        sweep_of(X, y, order="rows", metric="roc_auc")
+    assert "Training" not in capsys.readouterr().err
+
+
+def test_untrained_network_is_underfit_whatever_its_gap():
+    sweep, _ = sweep_of("diabetes", learning_rate=[1e-5, 1e-4, 1e-3], epochs=10, repeats=5)
+    assert set(sweep.results.verdict) == {"underfit"}

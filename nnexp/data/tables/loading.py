@@ -39,6 +39,7 @@ from nnexp.data.tables.target import describe_classes, read_target
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, case_twins, is_code
 
 FEWEST_ROWS = 10
+RARE = 6  # rows of a class
 
 
 def load_table(source: TableSource) -> Dataset:
@@ -216,7 +217,16 @@ def _placed(keys: Iterable[Key | None], n_rows: int, notes: list[str]) -> NDArra
     return is_placed
 
 
+def rare_classes(dataset: Dataset) -> Iterator[str]:
+    if dataset.classes is not None and (rare := dataset.classes[dataset.class_sizes < RARE]).size:
+        yield (
+            f"Fewer than {RARE} rows in class {listing(rare.tolist())}: some splits hold none of "
+            "them out, and their scores leave the class out."
+        )
+
+
 def _warnings(dataset: Dataset) -> Iterator[str]:
+    yield from rare_classes(dataset)
     for name in audit.give_aways(dataset.X, dataset.y, dataset.task == CLASSIFICATION):
         yield f"Column {name} gives the target away. If it should not, add it to dataset.drop."
     labels = {name: dataset.X[name].unique() for name in dataset.cleaner.categories}

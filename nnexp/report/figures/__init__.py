@@ -49,7 +49,8 @@ FIGURES = {
     "keys": Figure(
         "Against each swept key",
         "Each finished network's mean and standard deviation. The background gives the verdict. "
-        "In a grid, the other keys are held at the winner's values.",
+        "In a grid, the other keys are held at the winner's values. An extreme value is drawn at "
+        "the edge; the pointer shows it.",
         comparisons.against_keys,
     ),
     "map": Figure(

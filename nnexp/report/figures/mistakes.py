@@ -38,7 +38,7 @@ def _confusion(name: str, classes: list[object], counts: np.ndarray) -> Spec:
     names = distinct_labels([classes[at] for at in kept], 20)
     are_short = sum(len(it.encode()) + 1 for it in names) <= 36 or max(map(len, names)) <= 2
     columns = names if are_short else [str(n) for n in range(1, len(names) + 1)]
-    sides = names if are_short else [f"{it} · {n}" for it, n in zip(names, columns, strict=True)]
+    sides = names if are_short else [f"{n} · {it}" for it, n in zip(names, columns, strict=True)]
     rows = [
         {
             "y": sides[i],
@@ -54,8 +54,10 @@ def _confusion(name: str, classes: list[object], counts: np.ndarray) -> Spec:
         for j, column in enumerate(kept)
     ]
     place = {
-        "x": category("x", "predicted", axis={"labelAngle": 0, "labelOverlap": True}),
-        "y": category("y", "actual", axis={"labelLimit": 150}),
+        "x": category(
+            "x", "predicted", axis={"labelAngle": 0, "labelOverlap": "parity", "labelSeparation": 3}
+        ),
+        "y": category("y", "actual", axis={"labelLimit": 170}),
     }
     shade = number("share", domain=[0, 1], scheme="blues") | {"legend": None}
     ink = {"condition": {"test": "datum.share > 0.5", "value": "white"}, "value": "black"}

@@ -1,5 +1,3 @@
-"use strict";
-
 // MLflow applies a saved view only while the address has no filter or order, and then writes the
 // view's own into it. So after Back or a reload, take them out until the view is applied.
 function keepSavedViews() {
