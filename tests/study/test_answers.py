@@ -1,5 +1,6 @@
 """The metric, the references and the winner's figures, against scikit-learn and fresh rows."""
 
+import numpy as np
 import pytest
 from sklearn import metrics
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_friedman1

@@ -28,7 +28,7 @@ function keepSavedViews() {
     wanted = view && view !== shownView && hasSearch ? location.hash : null;
     shownView = view;
     if (wanted) {
-      SEARCH.forEach((name) => query.delete(name));
+      for (const name of SEARCH) query.delete(name);
       replace(history.state, "", `${path}?${query}`);
     }
   }
