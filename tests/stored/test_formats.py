@@ -3,6 +3,8 @@
 Each archive is the folder that this command left, with its table's predictions in `predicted.csv`:
 
     python -m nnexp -m dataset.path=table.csv hidden=0,1 epochs=20 repeats=2 hydra.sweep.dir=out
+
+Format 2 also has `bins=4 ensemble=2`, whose models hold more kinds of object.
 """
 
 import io
@@ -19,7 +21,7 @@ from nnexp import load_sweep
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("archive", ["format-1.tar.xz"])
+@pytest.mark.parametrize("archive", ["format-1.tar.xz", "format-2.tar.xz"])
 def test_old_store_gives_its_report_and_its_models_predictions(archive, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(archive), tmp_path, filter="data")
     upgrade = [sys.executable, "-m", "mlflow", "db", "upgrade", "sqlite:///mlflow.db"]
