@@ -13,6 +13,8 @@ from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from nnexp.engine.pipelines import EntryCompiler, KernelCompiler
+
 Real = Any  # a float32 or float64 scalar: whichever the data is
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
@@ -30,18 +32,14 @@ OPTIONS: dict[str, Any] = {
     "_nrt": True,
     "no_cfunc_wrapper": True,  # only an activation is called from C, and each takes time to compile
 }
+# Inlined, so that a loop around it can be vectorised, and since a call copies each array's shape
+# and strides, which costs a small network a quarter of its time.
+KERNEL_OPTIONS = OPTIONS | {"forceinline": True, "pipeline_class": KernelCompiler}
 
 
 def kernel(function: Function) -> Function:
     """Let compiled code call `function`. To Python it stays an ordinary function."""
-    # Inlined, so that a loop around it can be vectorised, and since a call copies each array's
-    # shape and strides, which costs a small network a quarter of its time.
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
-
-
-def spliced(function: Function) -> Function:
-    """A kernel that mostly calls others. Compiled apart, it would optimise them all once more."""
-    return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
+    return cast(Function, register_jitable(**KERNEL_OPTIONS)(function))
 
 
 def entry_point(function: Function) -> Function:
@@ -49,7 +47,7 @@ def entry_point(function: Function) -> Function:
     # Without Numba's runtime the arrays arrive with no reference count, which every view of them
     # would otherwise have to update atomically. The engine allocates nothing, so it needs none.
     options = OPTIONS | {"_nrt": False}
-    compiled = numba.njit(nogil=True, **options)(function)
+    compiled = numba.njit(nogil=True, pipeline_class=EntryCompiler, **options)(function)
     if IS_COMPILED:
         cache_on_disk(compiled, function)
     return cast(Function, compiled)

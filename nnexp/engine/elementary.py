@@ -10,6 +10,7 @@ import numpy as np
 
 from nnexp.engine.compilation import Real, kernel
 
+SQRT_2 = math.sqrt(2)
 LOG2_E = 1 / math.log(2)
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 LN2_HIGH = 0.693359375
@@ -25,12 +26,11 @@ def _by_precision(x: Real, single: Real, double: Real) -> Real:
 
 
 @kernel
-def _polynomial(x: Real, coefficients: tuple[float, ...], terms: int) -> Real:
-    """Horner's rule on the last `terms` coefficients, which run from the highest power down."""
+def _polynomial(x: Real, coefficients: tuple[float, ...]) -> Real:
+    """Horner's rule, on coefficients that run from the highest power down."""
     real = type(x)
-    first = len(coefficients) - terms
-    total = real(coefficients[first])
-    for index in range(first + 1, len(coefficients)):
+    total = real(coefficients[0])
+    for index in range(1, len(coefficients)):
         total = total * x + real(coefficients[index])
     return total
 
@@ -48,13 +48,14 @@ def _power_of_two(n: Real) -> Real:
 def _split_exp(x: Real) -> tuple[Real, Real]:
     """(scale, rest) with exp(x) = scale * (1 + rest), where scale is a power of two."""
     real = type(x)
-    # At these limits the exponent bits spell zero and infinity.
+    # At these limits the exponent bits mean zero and infinity.
     lowest, highest = real(_by_precision(x, -88, -709)), real(_by_precision(x, 89, 710))
     x = lowest if x < lowest else x
     x = highest if x > highest else x
     n = np.rint(x * real(LOG2_E))
     r = x - n * real(LN2_HIGH) - n * real(LN2_LOW)
-    return _power_of_two(n), r * _polynomial(r, EXP_SERIES, _by_precision(x, 7, 13))
+    series = _by_precision(x, _polynomial(r, EXP_SERIES[-7:]), _polynomial(r, EXP_SERIES))
+    return _power_of_two(n), r * series
 
 
 @kernel
@@ -73,7 +74,7 @@ def expm1(x: Real) -> Real:
 @kernel
 def _nearest_exponent(x: Real) -> Real:
     """The whole n that brings x / 2**n between sqrt(1/2) and sqrt(2), for x >= 1."""
-    bits = np.float32(np.float32(x) * np.float32(math.sqrt(2))).view(np.int32)
+    bits = np.float32(np.float32(x) * np.float32(SQRT_2)).view(np.int32)
     return type(x)(np.int32((bits >> 23) - 127))
 
 
@@ -85,5 +86,7 @@ def log1p(x: Real) -> Real:
     shrink = _power_of_two(-n)
     excess = x * shrink + (shrink - real(1))
     s = excess / (excess + real(2))
-    series = _polynomial(s * s, ATANH_SERIES, _by_precision(x, 5, 11))
+    series = _by_precision(
+        x, _polynomial(s * s, ATANH_SERIES[-5:]), _polynomial(s * s, ATANH_SERIES)
+    )
     return n * real(math.log(2)) + real(2) * s * series

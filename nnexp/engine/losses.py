@@ -8,7 +8,7 @@ import math
 from nnexp.engine.activations import sigmoid
 from nnexp.engine.compilation import Floats, kernel
 from nnexp.engine.elementary import exp, log1p
-from nnexp.engine.matrices import fill, flat
+from nnexp.engine.matrices import copy, fill, flat
 
 # A head is an output activation together with a loss.
 SOFTMAX_CROSS_ENTROPY = 0
@@ -33,8 +33,7 @@ def activate_outputs(head: int, z: Floats, a: Floats, peaks: Floats, totals: Flo
     if head == SOFTMAX_CROSS_ENTROPY:
         _softmax(z, a, peaks, totals)
     elif head == LINEAR_SQUARED_ERROR:
-        for i in range(z.size):
-            a_values[i] = z_values[i]
+        copy(z_values, a_values)
     elif head == EXP_POISSON:
         for i in range(z.size):
             a_values[i] = exp(z_values[i])
@@ -54,7 +53,12 @@ def _softmax(z: Floats, a: Floats, peaks: Floats, totals: Floats) -> None:
             peaks[i] = max(peaks[i], z[k, i])
     for k in range(n_outputs):
         for i in range(n_examples):
-            a[k, i] = exp(z[k, i] - peaks[i])
+            a[k, i] = z[k, i] - peaks[i]
+    values = flat(a)  # one long loop fills the vectors, however few the examples
+    for i in range(values.size):
+        values[i] = exp(values[i])
+    for k in range(n_outputs):
+        for i in range(n_examples):
             totals[i] += a[k, i]
     for k in range(n_outputs):
         for i in range(n_examples):

@@ -3,9 +3,10 @@
 import numpy as np
 
 from nnexp.engine.compilation import Floats, Integers, kernel
-from nnexp.engine.native import TILE, reshaped, tiled_dot, tiled_gather
+from nnexp.engine.native import TILE, reshaped, short_tiled_dot, tiled_dot, tiled_gather
 
 BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
+FEW_COLUMNS = 8
 
 
 @kernel
@@ -15,6 +16,21 @@ def dot(a: Floats, b: Floats, out: Floats) -> None:
         np.dot(a, b, out)
     else:
         tiled_dot(a, b, out)
+
+
+@kernel
+def transposed_dot(a: Floats, b: Floats, out: Floats, spare: Floats, positions: Integers) -> None:
+    """out = a.T @ b, with room for `out` in `spare`."""
+    n_rows, n_columns = out.shape
+    if n_columns > FEW_COLUMNS or 2 * n_columns > n_rows or a.size * n_columns >= BLAS_WORK:
+        dot(a.T, b, out)
+    else:  # so few columns would leave the vectors nearly empty, so compute out.T = b.T @ a
+        product = reshaped(
+            (flat(out) if n_columns == 1 else spare)[: out.size], (n_columns, n_rows)
+        )
+        short_tiled_dot(b.T, a, product)
+        if n_columns > 1:
+            transposed(product, flat(out), positions)
 
 
 @kernel
@@ -29,9 +45,9 @@ def dot_transposed(a: Floats, b: Floats, out: Floats, spare: Floats, positions: 
 @kernel
 def transposed(matrix: Floats, room: Floats, positions: Integers) -> Floats:
     """A C-ordered copy of matrix.T, at the start of `room`."""
-    copy = reshaped(room[: matrix.size], (matrix.shape[1], matrix.shape[0]))
-    gather(flat(matrix), positions[: matrix.shape[0]], copy)
-    return copy
+    out = reshaped(room[: matrix.size], (matrix.shape[1], matrix.shape[0]))
+    gather(flat(matrix), positions[: matrix.shape[0]], out)
+    return out
 
 
 @kernel
@@ -41,9 +57,13 @@ def gather(values: Floats, rows: Integers, out: Floats) -> None:
     if width >= TILE and rows.size >= TILE:
         tiled_gather(reshaped(values, (values.size // width, width)), rows, out)
         return
-    for field in range(width):
-        for column in range(rows.size):  # unsigned indices spare the test for a negative one
-            out[np.uint64(field), column] = values[np.uint64(rows[column] * width + field)]
+    if rows.size == 1:
+        copy(values[rows[0] * width :], flat(out))
+        return
+    for column in range(rows.size):
+        start = rows[column] * width
+        for field in range(width):  # an unsigned index spares the test for a negative one
+            out[field, column] = values[np.uint64(start + field)]
 
 
 @kernel
@@ -55,6 +75,12 @@ def flat(matrix: Floats) -> Floats:
 def fill(values: Floats, value: float) -> None:
     for i in range(values.size):
         values[i] = value
+
+
+@kernel
+def copy(values: Floats, out: Floats) -> None:
+    for i in range(out.size):
+        out[i] = values[i]
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Four things that Numba has no words for, spelled in LLVM's. No network is in sight here.
+"""LLVM intrinsics: a tiled product, a transposing gather, an unchecked reshape, flush-to-zero.
 
 Each function's Python body says what it does, and is what runs without compilation.
 """
@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from nnexp.engine.compilation import OPTIONS, Floats, Integers
+from nnexp.engine.compilation import KERNEL_OPTIONS, Floats, Integers
 
 INT32 = ir.IntType(32)
 TILE = 8  # the side of the squares in `tiled_gather`
@@ -25,7 +25,7 @@ def reshaped(array: Floats, shape: Any) -> Floats:
     return array.reshape(shape)
 
 
-@overload(reshaped, jit_options=OPTIONS | {"forceinline": True})
+@overload(reshaped, jit_options=KERNEL_OPTIONS)
 def _reshaped(array, shape):  # type: ignore[no-untyped-def]
     return lambda array, shape: numba.carray(_data_pointer(array), shape)
 
@@ -47,27 +47,39 @@ def tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
     np.dot(a, b, out)
 
 
-# Not inlined, or it would be compiled again for every caller.
-@overload(tiled_dot, jit_options=OPTIONS | {"forceinline": False})
-def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
-    return lambda a, b, out: _fill_tiles(a, b, out)
+def short_tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
+    """The same sums, in lower and wider tiles, for an `out` of only a few rows."""
+    np.dot(a, b, out)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any) -> Any:
+def _tile_heights(bits: int, features: str, is_short: bool) -> dict[int, int]:
+    """By width, the widest first. Its sums fill at most half of the vector registers."""
+    lanes = (512 if "+avx512f" in features else 256) // bits
+    if is_short:
+        return {width: 2 for width in (64, 32, 16, 8, 4, 2, 1) if width <= 4 * lanes}
+    widest = {2 * lanes: 8 if "+avx512f" in features else 4}
+    return widest | {width: 8 for width in (16, 8, 4, 2, 1) if width <= lanes}
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any, is_short: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         _triple, _processor, features = context.codegen().magic_tuple()
-        arrays = _arrays(context, builder, signature.args, arguments)
-        _emit_product(builder, arrays, _tile_heights(out.dtype.bitwidth, features))
+        heights = _tile_heights(out.dtype.bitwidth, features, is_short.literal_value)
+        _emit_product(builder, _arrays(context, builder, signature.args[:3], arguments), heights)
 
-    return types.void(a, b, out), generate
+    return types.void(a, b, out, is_short), generate
 
 
-def _tile_heights(bits: int, features: str) -> dict[int, int]:
-    """By width, the widest first. Its sums fill half of the processor's vector registers."""
-    lanes = 512 // bits
-    wide = {2 * lanes: 8, lanes: 8} if "+avx512f" in features else {lanes: 4}
-    return wide | {lanes // 2: 8, 2: 8, 1: 8}
+# Not inlined, or they would be compiled again for every caller.
+@overload(tiled_dot, jit_options=KERNEL_OPTIONS | {"forceinline": False})
+def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
+    return lambda a, b, out: _fill_tiles(a, b, out, False)
+
+
+@overload(short_tiled_dot, jit_options=KERNEL_OPTIONS | {"forceinline": False})
+def _short_tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
+    return lambda a, b, out: _fill_tiles(a, b, out, True)
 
 
 class _Array:
@@ -144,25 +156,25 @@ def _inside(builder: Any, start: Any, end: Any, size: int) -> Any:
 def tiled_gather(table: Floats, rows: Integers, out: Floats) -> None:
     """out = table[rows].T, where `out` has at least `TILE` rows and columns.
 
-    Compiled, this turns a square of values at a time over in registers.
+    Compiled, this transposes a square of values at a time in registers.
     """
     out[:] = table[rows].T
 
 
-@overload(tiled_gather, jit_options=OPTIONS | {"forceinline": True})
+@overload(tiled_gather, jit_options=KERNEL_OPTIONS)
 def _tiled_gather(table, rows, out):  # type: ignore[no-untyped-def]
-    return lambda table, rows, out: _turn_tiles(table, rows, out)
+    return lambda table, rows, out: _transpose_tiles(table, rows, out)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _turn_tiles(_typing: Any, table: Any, rows: Any, out: Any) -> Any:
+def _transpose_tiles(_typing: Any, table: Any, rows: Any, out: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        _emit_turns(builder, *_arrays(context, builder, signature.args, arguments))
+        _emit_transposes(builder, *_arrays(context, builder, signature.args, arguments))
 
     return types.void(table, rows, out), generate
 
 
-def _emit_turns(builder: Any, table: _Array, rows: _Array, out: _Array) -> None:
+def _emit_transposes(builder: Any, table: _Array, rows: _Array, out: _Array) -> None:
     n_fields, n_columns = out.shape
     whole, vector = n_fields.type, ir.VectorType(out.real, TILE)
     with (
@@ -193,7 +205,7 @@ def swap_float_mode(mode: int) -> int:
     return mode
 
 
-@overload(swap_float_mode, jit_options=OPTIONS)
+@overload(swap_float_mode, jit_options=KERNEL_OPTIONS)
 def _swap_float_mode(mode):  # type: ignore[no-untyped-def]
     if platform.machine().lower() in ("x86_64", "amd64"):
         return lambda mode: _swap_mxcsr(mode)

@@ -6,7 +6,7 @@ import numpy as np
 
 from nnexp.engine import scores
 from nnexp.engine.activations import Activate
-from nnexp.engine.compilation import Floats, Integers, entry_point, kernel, spliced
+from nnexp.engine.compilation import Floats, Integers, entry_point, kernel
 from nnexp.engine.examples import Batch, Examples, allocate_scratch
 from nnexp.engine.layout import Net, matrix, outputs, units
 from nnexp.engine.losses import example_losses, output_deltas
@@ -43,7 +43,7 @@ def new_workspace(net: Net, n_rows: int) -> Workspace:
     )
 
 
-@spliced
+@kernel
 def compute_gradients(
     net: Net,
     activate: Activate,
@@ -64,7 +64,7 @@ def compute_gradients(
         batch = new_batch(net, work.scratch, chunk.size)
         _load_inputs(net, examples, chunk, batch, work.positions)
 
-        forward(net, activate, batch, dropout, draw(seed, start))
+        forward(net, activate, batch, dropout, draw(seed, start), work.positions)
         loss += _measure_loss(net, examples, chunk, batch, 1 / rows.size)
         a, deltas = outputs(net, batch.a), outputs(net, batch.deltas)
         output_deltas(net.head, a, batch.targets, batch.weights, deltas)
@@ -80,7 +80,7 @@ def compute_gradients(
     return loss
 
 
-@spliced
+@kernel
 def evaluate(
     net: Net,
     activate: Activate,
@@ -135,18 +135,18 @@ def apply(activate: Activate, z: Floats, a: Floats, slopes: Floats) -> None:
     activate(z, a, slopes)
 
 
-@spliced
+@kernel
 def _forward_chunk(
     net: Net, activate: Activate, examples: Examples, work: Workspace, start: int
 ) -> tuple[Integers, Batch]:
     chunk = work.positions[start : min(start + work.chunk, examples.n_rows)]
     batch = new_batch(net, work.scratch, chunk.size)
     _load_inputs(net, examples, chunk, batch, work.positions)
-    forward(net, activate, batch, 0.0, start)
+    forward(net, activate, batch, 0.0, start, work.positions)
     return chunk, batch
 
 
-@spliced
+@kernel
 def _load_inputs(
     net: Net, examples: Examples, rows: Integers, batch: Batch, positions: Integers
 ) -> None:

@@ -7,7 +7,7 @@ from nnexp.engine.compilation import Floats, Integers, kernel
 from nnexp.engine.examples import Batch, batch_in
 from nnexp.engine.layout import Net, flat_weights, matrix, units, units_and_one
 from nnexp.engine.losses import activate_outputs
-from nnexp.engine.matrices import add, dot, dot_transposed, fill, flat
+from nnexp.engine.matrices import add, dot, dot_transposed, fill, flat, transposed_dot
 from nnexp.engine.randomness import RANGE, draw
 
 
@@ -24,7 +24,9 @@ def adds_input(net: Net, layer: int) -> bool:
 
 
 @kernel
-def forward(net: Net, activate: Activate, batch: Batch, dropout: float, seed: int) -> None:
+def forward(
+    net: Net, activate: Activate, batch: Batch, dropout: float, seed: int, positions: Integers
+) -> None:
     """z = aW + b, then a = g(z), layer by layer from the inputs in `batch.a`."""
     last = net.sizes.size - 1
     for layer in range(1, last + 1):
@@ -32,7 +34,7 @@ def forward(net: Net, activate: Activate, batch: Batch, dropout: float, seed: in
         if layer > 1 or not net.takes_sparse:
             inputs = units_and_one(net, batch.a, layer - 1)
             fill(inputs[-1], 1.0)
-            dot(matrix(net, net.parameters, layer).T, inputs, z)
+            transposed_dot(matrix(net, net.parameters, layer), inputs, z, flat(a), positions)
         if layer == last:
             activate_outputs(net.head, z, a, batch.spare, batch.losses)
         else:

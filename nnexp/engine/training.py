@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nnexp.engine.activations import Activate
-from nnexp.engine.compilation import Floats, Integers, entry_point, kernel, spliced
+from nnexp.engine.compilation import Floats, Integers, entry_point, kernel
 from nnexp.engine.examples import Examples
 from nnexp.engine.layout import Net
+from nnexp.engine.matrices import copy
 from nnexp.engine.native import swap_float_mode
 from nnexp.engine.optimizers import Optimizer, scheduled_rate, update
 from nnexp.engine.passes import Workspace, compute_gradients, evaluate
@@ -115,7 +116,7 @@ def close_epoch(
     _close_epoch(net, activate, data, plan, state, work, loss)
 
 
-@spliced
+@kernel
 def _close_epoch(
     net: Net, activate: Activate, data: Data, plan: Plan, state: State, work: Workspace, loss: float
 ) -> None:
@@ -142,8 +143,7 @@ def _close_epoch(
 
     if plan.patience and row[VAL_LOSS] < marks[BEST_VAL_LOSS]:
         marks[BEST_VAL_LOSS], counts[BEST_EPOCH] = row[VAL_LOSS], counts[EPOCHS]
-        for i in range(net.parameters.size):
-            state.best_parameters[i] = net.parameters[i]
+        copy(net.parameters, state.best_parameters)
     elif plan.patience and counts[EPOCHS] - counts[BEST_EPOCH] >= plan.patience:
         counts[STATUS] = OUT_OF_PATIENCE
 
