@@ -14,7 +14,7 @@ from nnexp.checks import InputError, check_choice
 from nnexp.engine import passes
 from nnexp.engine.activations import ACTIVATIONS, Activate, Activation, compile_activation
 from nnexp.engine.compilation import Floats
-from nnexp.engine.examples import Examples, as_examples, is_sparse
+from nnexp.engine.examples import Examples, aligned_empty, as_examples, is_sparse
 from nnexp.engine.layout import Net, count_parameters, layout, matrices
 from nnexp.engine.losses import HEADS
 
@@ -170,8 +170,10 @@ class NeuralNetwork:
         check_choice("init", init, INITS)
         check_activation_name(activation, [*ACTIVATIONS])
         values = np.random.default_rng(seed).uniform(-1, 1, count_parameters(sizes))
+        parameters = aligned_empty(values.size, np.dtype(dtype))
+        parameters[:] = values
         network = cls.__new__(cls)
-        network._assemble(values.astype(dtype), sizes, activation, output, loss, residual)
+        network._assemble(parameters, sizes, activation, output, loss, residual)
         for layer in network.layers if init != "uniform" else ():
             fan_in, fan_out = layer.weights.shape
             he = init == "he" or (init == "auto" and layer.activation in RECTIFIERS)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from nnexp.engine.compilation import Floats, Integers, kernel
-from nnexp.engine.native import reshaped
+from nnexp.engine.native import view
 
 CACHE_LINE = 64  # bytes
 
@@ -77,26 +77,30 @@ def _read_only(array: Any, dtype: Any) -> Any:
 _NO_INDICES = _read_only([], np.int64)
 
 
+def aligned_empty(size: int, dtype: np.dtype[Any]) -> Floats:
+    """It starts on a cache line, or vectors would straddle two."""
+    memory = np.empty(size + CACHE_LINE // dtype.itemsize, dtype)
+    start = -memory.ctypes.data % CACHE_LINE // dtype.itemsize
+    return memory[start : start + size]
+
+
 def allocate_scratch(n_units: int, n_columns: int, dtype: np.dtype[Any]) -> Floats:
     """Room for the parts of a `Batch` of up to `n_columns` examples."""
-    # Each part starts on a cache line, or every other vector would straddle two.
     line = CACHE_LINE // dtype.itemsize
     size = (max(n_units, 3) * n_columns // line + 1) * line
-    memory = np.empty(6 * size + line, dtype)
-    start = -memory.ctypes.data % CACHE_LINE // dtype.itemsize
-    return memory[start : start + 6 * size].reshape(6, size)
+    return aligned_empty(6 * size, dtype).reshape(6, size)
 
 
 @kernel
 def batch_in(scratch: Floats, n_units: int, n_outputs: int, n_columns: int) -> Batch:
-    size, shape = n_units * n_columns, (n_units, n_columns)
+    size, shape = scratch.shape[1], (n_units, n_columns)
     return Batch(
-        reshaped(scratch[0, :size], shape),
-        reshaped(scratch[1, :size], shape),
-        reshaped(scratch[2, :size], shape),
-        reshaped(scratch[3, :size], shape),
-        reshaped(scratch[4, : n_outputs * n_columns], (n_outputs, n_columns)),
-        scratch[5, :n_columns],
-        scratch[5, n_columns : 2 * n_columns],
-        scratch[5, 2 * n_columns : 3 * n_columns],
+        view(scratch, 0, shape),
+        view(scratch, size, shape),
+        view(scratch, 2 * size, shape),
+        view(scratch, 3 * size, shape),
+        view(scratch, 4 * size, (n_outputs, n_columns)),
+        view(scratch, 5 * size, (n_columns,)),
+        view(scratch, 5 * size + n_columns, (n_columns,)),
+        view(scratch, 5 * size + 2 * n_columns, (n_columns,)),
     )

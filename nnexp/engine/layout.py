@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnexp.engine.compilation import Floats, Integers, kernel
-from nnexp.engine.native import reshaped
+from nnexp.engine.native import view
 
 
 class Net(NamedTuple):
@@ -51,24 +51,24 @@ def layout(sizes: tuple[int, ...], takes_sparse: bool) -> tuple[Integers, Intege
 @kernel
 def matrix(net: Net, buffer: Floats, layer: int) -> Floats:
     """The part of the parameters, or of their gradients, that leads into `layer`."""
-    part = buffer[net.parameter_ends[layer - 1] : net.parameter_ends[layer]]
-    return reshaped(part, (net.sizes[layer - 1] + 1, net.sizes[layer]))
+    shape = net.sizes[layer - 1] + 1, net.sizes[layer]
+    return view(buffer, net.parameter_ends[layer - 1], shape)
 
 
 @kernel
 def flat_weights(net: Net, buffer: Floats, layer: int) -> Floats:
     """The same part, without the biases."""
-    return buffer[net.parameter_ends[layer - 1] : net.parameter_ends[layer] - net.sizes[layer]]
+    return view(buffer, net.parameter_ends[layer - 1], (net.sizes[layer - 1] * net.sizes[layer],))
 
 
 @kernel
 def units(net: Net, rows: Floats, layer: int) -> Floats:
-    return rows[net.unit_starts[layer] : net.unit_starts[layer + 1] - 1]
+    return view(rows, net.unit_starts[layer] * rows.shape[1], (net.sizes[layer], rows.shape[1]))
 
 
 @kernel
 def units_and_one(net: Net, rows: Floats, layer: int) -> Floats:
-    return rows[net.unit_starts[layer] : net.unit_starts[layer + 1]]
+    return view(rows, net.unit_starts[layer] * rows.shape[1], (net.sizes[layer] + 1, rows.shape[1]))
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnexp.engine.compilation import Floats, Integers, kernel
-from nnexp.engine.native import TILE, reshaped, short_tiled_dot, tiled_dot, tiled_gather
+from nnexp.engine.native import TILE, short_tiled_dot, tiled_dot, tiled_gather, view
 
 BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
 FEW_COLUMNS = 8
@@ -25,12 +25,10 @@ def transposed_dot(a: Floats, b: Floats, out: Floats, spare: Floats, positions: 
     if n_columns > FEW_COLUMNS or 2 * n_columns > n_rows or a.size * n_columns >= BLAS_WORK:
         dot(a.T, b, out)
     else:  # so few columns would leave the vectors nearly empty, so compute out.T = b.T @ a
-        product = reshaped(
-            (flat(out) if n_columns == 1 else spare)[: out.size], (n_columns, n_rows)
-        )
+        product = view(flat(out) if n_columns == 1 else spare, 0, (n_columns, n_rows))
         short_tiled_dot(b.T, a, product)
         if n_columns > 1:
-            transposed(product, flat(out), positions)
+            transpose(product, out, positions)
 
 
 @kernel
@@ -44,31 +42,42 @@ def dot_transposed(a: Floats, b: Floats, out: Floats, spare: Floats, positions: 
 
 @kernel
 def transposed(matrix: Floats, room: Floats, positions: Integers) -> Floats:
-    """A C-ordered copy of matrix.T, at the start of `room`."""
-    out = reshaped(room[: matrix.size], (matrix.shape[1], matrix.shape[0]))
-    gather(flat(matrix), positions[: matrix.shape[0]], out)
+    """matrix.T in C order: a copy at the start of `room`, unless it is a single column."""
+    n_rows, n_columns = matrix.shape
+    if n_columns == 1:
+        return view(matrix, 0, (1, n_rows))
+    out = view(room, 0, (n_columns, n_rows))
+    transpose(matrix, out, positions)
     return out
 
 
 @kernel
+def transpose(matrix: Floats, out: Floats, positions: Integers) -> None:
+    gather(flat(matrix), positions, out)
+
+
+@kernel
 def gather(values: Floats, rows: Integers, out: Floats) -> None:
-    """out = table[rows].T, for a table stored row after row in `values`."""
-    width = out.shape[0]
-    if width >= TILE and rows.size >= TILE:
-        tiled_gather(reshaped(values, (values.size // width, width)), rows, out)
-        return
-    if rows.size == 1:
-        copy(values[rows[0] * width :], flat(out))
-        return
-    for column in range(rows.size):
-        start = rows[column] * width
-        for field in range(width):  # an unsigned index spares the test for a negative one
-            out[field, column] = values[np.uint64(start + field)]
+    """out = table[rows].T, for a table stored row after row in `values`. Extra rows are ignored."""
+    width, n_columns = out.shape
+    if width >= TILE and n_columns >= TILE:
+        tiled_gather(view(values, 0, (values.size // width, width)), rows, out)
+    elif n_columns == 1:
+        copy(view(values, rows[0] * width, (width,)), flat(out))
+    elif n_columns < width:  # the longer loop goes inside
+        for column in range(n_columns):
+            row = view(values, rows[column] * width, (width,))
+            for field in range(width):
+                out[field, column] = row[field]
+    else:
+        for field in range(width):
+            for column in range(n_columns):  # an unsigned index spares the test for a negative one
+                out[field, column] = values[np.uint64(rows[column] * width + field)]
 
 
 @kernel
 def flat(matrix: Floats) -> Floats:
-    return reshaped(matrix, matrix.size)
+    return view(matrix, 0, (matrix.size,))
 
 
 @kernel

@@ -1,14 +1,14 @@
-"""LLVM intrinsics: a tiled product, a transposing gather, an unchecked reshape, flush-to-zero.
+"""LLVM intrinsics: a tiled product, a transposing gather, an unchecked view, flush-to-zero.
 
 Each function's Python body says what it does, and is what runs without compilation.
 """
 
+import math
 import platform
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -20,22 +20,37 @@ INT32 = ir.IntType(32)
 TILE = 8  # the side of the squares in `tiled_gather`
 
 
-def reshaped(array: Floats, shape: Any) -> Floats:
-    """View a C-ordered array in another shape. Compiled, without `reshape`'s call and checks."""
-    return array.reshape(shape)
+def view(array: Floats, start: int, shape: tuple[int, ...]) -> Floats:
+    """Part of a C-ordered array, from its value number `start`. Compiled, it checks nothing.
+
+    Slicing and `reshape` check and clamp their arguments, which is much of a small batch's time.
+    """
+    return array.reshape(-1)[start : start + math.prod(shape)].reshape(shape)
 
 
-@overload(reshaped, jit_options=KERNEL_OPTIONS)
-def _reshaped(array, shape):  # type: ignore[no-untyped-def]
-    return lambda array, shape: numba.carray(_data_pointer(array), shape)
+@overload(view, jit_options=KERNEL_OPTIONS)
+def _view(array, start, shape):  # type: ignore[no-untyped-def]
+    return lambda array, start, shape: _unchecked_view(array, start, shape)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _data_pointer(_typing: Any, array: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return context.make_array(array)(context, builder, arguments[0]).data
+def _unchecked_view(_typing: Any, array: Any, start: Any, shape: Any) -> Any:
+    kind = array.copy(ndim=len(shape), readonly=False)
 
-    return types.CPointer(array.dtype)(array), generate
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        whole = context.make_array(array)(context, builder, arguments[0])
+        part = context.make_array(kind)(context, builder)
+        sizes = cgutils.unpack_tuple(builder, arguments[2])
+        strides = [context.get_constant(types.intp, array.dtype.bitwidth // 8)]
+        for size in sizes[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], size))
+        data = builder.gep(whole.data, [arguments[1]])
+        context.populate_array(
+            part, data=data, shape=sizes, strides=strides, itemsize=strides[-1], meminfo=None
+        )
+        return part._getvalue()
+
+    return kind(array, types.intp, types.UniTuple(types.intp, len(shape))), generate
 
 
 def tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
@@ -53,12 +68,11 @@ def short_tiled_dot(a: Floats, b: Floats, out: Floats) -> None:
 
 
 def _tile_heights(bits: int, features: str, is_short: bool) -> dict[int, int]:
-    """By width, the widest first. Its sums fill at most half of the vector registers."""
+    """By width, the widest first. A tile's sums must fit in the vector registers."""
     lanes = (512 if "+avx512f" in features else 256) // bits
     if is_short:
         return {width: 2 for width in (64, 32, 16, 8, 4, 2, 1) if width <= 4 * lanes}
-    widest = {2 * lanes: 8 if "+avx512f" in features else 4}
-    return widest | {width: 8 for width in (16, 8, 4, 2, 1) if width <= lanes}
+    return {2 * lanes: 6} | {width: 8 for width in (16, 8, 4, 2, 1) if width <= lanes}
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
@@ -119,7 +133,7 @@ def _emit_product(builder: Any, arrays: list[_Array], heights: dict[int, int]) -
             builder.if_then(builder.icmp_signed(">=", n_columns, whole(width))),
             cgutils.for_range_slice(builder, start, end, whole(width)) as (left, _),
         ):
-            j = _inside(builder, left, n_columns, width)
+            j = _inside(builder, left, n_columns, whole(width))
             _emit_tiles(builder, arrays, j, heights[width], width)
             builder.store(builder.add(j, whole(width)), done)
 
@@ -130,11 +144,12 @@ def _emit_tiles(builder: Any, arrays: list[_Array], j: Any, height: int, width: 
     n_rows, depth = a.shape
     whole, vector = n_rows.type, ir.VectorType(out.real, width)
     zeros, first_lane = vector([0] * width), ir.VectorType(INT32, width)([0] * width)
+    steps = [_inside(builder, whole(step), n_rows, whole(1)) for step in range(height)]
+    used_height = builder.add(steps[-1], whole(1))
 
     with cgutils.for_range_slice(builder, whole(0), n_rows, whole(height)) as (top, _):
-        rows = [
-            _inside(builder, builder.add(top, whole(step)), n_rows, 1) for step in range(height)
-        ]
+        first = _inside(builder, top, n_rows, used_height)
+        rows = [builder.add(first, step) for step in steps]
         sums = [cgutils.alloca_once_value(builder, zeros) for _ in rows]
         with cgutils.for_range(builder, depth) as k:
             b_part = b.load_vector(vector, k.index, j)
@@ -147,9 +162,9 @@ def _emit_tiles(builder: Any, arrays: list[_Array], j: Any, height: int, width: 
             out.store_vector(builder.load(total), i, j)
 
 
-def _inside(builder: Any, start: Any, end: Any, size: int) -> Any:
+def _inside(builder: Any, start: Any, end: Any, size: Any) -> Any:
     """A tile at the edge moves inwards and repeats some work, so there is no remainder loop."""
-    last = builder.sub(end, end.type(size))
+    last = builder.sub(end, size)
     return builder.select(builder.icmp_signed("<", start, last), start, last)
 
 
@@ -158,7 +173,7 @@ def tiled_gather(table: Floats, rows: Integers, out: Floats) -> None:
 
     Compiled, this transposes a square of values at a time in registers.
     """
-    out[:] = table[rows].T
+    out[:] = table[rows[: out.shape[1]]].T
 
 
 @overload(tiled_gather, jit_options=KERNEL_OPTIONS)
@@ -181,7 +196,8 @@ def _emit_transposes(builder: Any, table: _Array, rows: _Array, out: _Array) -> 
         cgutils.for_range_slice(builder, whole(0), n_fields, whole(TILE)) as (top, _),
         cgutils.for_range_slice(builder, whole(0), n_columns, whole(TILE)) as (left, _),
     ):
-        i, j = _inside(builder, top, n_fields, TILE), _inside(builder, left, n_columns, TILE)
+        i = _inside(builder, top, n_fields, whole(TILE))
+        j = _inside(builder, left, n_columns, whole(TILE))
         sources = [builder.load(rows.at(builder.add(j, whole(step)))) for step in range(TILE)]
         lines = [table.load_vector(vector, source, i) for source in sources]
         # To transpose a square, swap two of its quarters, and do the same within each quarter.

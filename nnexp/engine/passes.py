@@ -7,7 +7,7 @@ import numpy as np
 from nnexp.engine import scores
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, kernel
-from nnexp.engine.examples import Batch, Examples, allocate_scratch
+from nnexp.engine.examples import Batch, Examples, aligned_empty, allocate_scratch
 from nnexp.engine.layout import Net, matrix, outputs, units
 from nnexp.engine.losses import example_losses, output_deltas
 from nnexp.engine.matrices import add, flat, gather
@@ -36,7 +36,7 @@ def new_workspace(net: Net, n_rows: int) -> Workspace:
     return Workspace(
         chunk,
         allocate_scratch(n_units, chunk, net.parameters.dtype),
-        np.empty_like(net.parameters),
+        aligned_empty(net.parameters.size, net.parameters.dtype),
         np.empty_like(net.parameters),
         np.arange(max(n_rows, n_units), dtype=np.int64),
         np.zeros(1, np.int64),

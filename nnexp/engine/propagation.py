@@ -8,6 +8,7 @@ from nnexp.engine.examples import Batch, batch_in
 from nnexp.engine.layout import Net, flat_weights, matrix, units, units_and_one
 from nnexp.engine.losses import activate_outputs
 from nnexp.engine.matrices import add, dot, dot_transposed, fill, flat, transposed_dot
+from nnexp.engine.native import view
 from nnexp.engine.randomness import RANGE, draw
 
 
@@ -33,7 +34,7 @@ def forward(
         z, a = units(net, batch.z, layer), units(net, batch.a, layer)
         if layer > 1 or not net.takes_sparse:
             inputs = units_and_one(net, batch.a, layer - 1)
-            fill(inputs[-1], 1.0)
+            fill(view(inputs, inputs.size - a.shape[1], (a.shape[1],)), 1.0)
             transposed_dot(matrix(net, net.parameters, layer), inputs, z, flat(a), positions)
         if layer == last:
             activate_outputs(net.head, z, a, batch.spare, batch.losses)
@@ -62,7 +63,8 @@ def backward(net: Net, batch: Batch, gradients: Floats, positions: Integers) -> 
             dot_transposed(inputs, deltas, gradient, flat(batch.z), positions)
         if layer > 1:  # delta = g'(z) * (next delta · Wᵀ)
             earlier = units(net, batch.deltas, layer - 1)
-            dot(matrix(net, net.parameters, layer)[:-1], deltas, earlier)
+            weights = view(matrix(net, net.parameters, layer), 0, (len(earlier), len(deltas)))
+            dot(weights, deltas, earlier)
             slopes = flat(units(net, batch.slopes, layer - 1))
             if adds_input(net, layer):
                 add(flat(earlier), flat(units(net, batch.slopes, layer)))

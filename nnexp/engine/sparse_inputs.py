@@ -2,8 +2,8 @@
 
 from nnexp.engine.compilation import Floats, Integers, Real, kernel
 from nnexp.engine.examples import Examples
-from nnexp.engine.matrices import fill, flat, transposed
-from nnexp.engine.native import reshaped
+from nnexp.engine.matrices import fill, flat, transpose, transposed
+from nnexp.engine.native import view
 
 
 @kernel
@@ -11,13 +11,13 @@ def sparse_z(
     examples: Examples, rows: Integers, layer: Floats, z: Floats, spare: Floats, positions: Integers
 ) -> None:
     """z = aW + b, where b is the last row of `layer`."""
-    by_example = reshaped(spare[: z.size], (rows.size, z.shape[0]))
+    by_example = view(spare, 0, (rows.size, z.shape[0]))
     fill(flat(by_example), 0.0)
     for i in range(rows.size):
         _add_scaled(by_example, i, z.dtype.type(1), layer, len(layer) - 1)
         for entry in range(examples.row_starts[rows[i]], examples.row_starts[rows[i] + 1]):
             _add_scaled(by_example, i, examples.values[entry], layer, examples.columns[entry])
-    transposed(by_example, flat(z), positions)
+    transpose(by_example, z, positions)
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, kernel
-from nnexp.engine.examples import Examples
+from nnexp.engine.examples import Examples, aligned_empty
 from nnexp.engine.layout import Net
 from nnexp.engine.matrices import copy
 from nnexp.engine.native import swap_float_mode
@@ -62,11 +62,13 @@ class State(NamedTuple):
 
 
 def new_state(parameters: Floats) -> State:
+    moments = aligned_empty(2 * parameters.size, parameters.dtype).reshape(2, -1)
+    moments[:] = 0
     return State(
         np.zeros(6, np.int64),
         np.full(3, np.inf),
         np.empty((0, len(CURVES))),
-        np.zeros((2, parameters.size), parameters.dtype),
+        moments,
         np.zeros(parameters.size, parameters.dtype),
     )
 
