@@ -42,6 +42,7 @@ from nnexp.estimators.targets import target_variances
 from nnexp.network import NeuralNetwork
 
 PROBE_ROWS = 32
+PLAIN_VALUES = 2**18
 MODEL_FORMAT = 2  # raise it, and migrate in `__setstate__`, when what a fit stores changes
 
 
@@ -64,6 +65,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
     }
     _losses: ClassVar[tuple[str, ...]]
 
+    n_features_in_: int
     _seed: int
     _held_out: str | None
     _weight_seen: tuple[float, int]
@@ -110,6 +112,15 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
 
     def _read(self, X: Any, y: Any, dtype: Any) -> tuple[Any, NDArray[Any]]:
         """Without a `dtype`, these rows determine the features and the precision."""
+        if (
+            self._is_plain(X, dtype)
+            and type(y) is np.ndarray
+            and y.shape == (len(X),)
+            and y.dtype.kind in "biuf"
+            and np.isfinite(y).all()
+        ):
+            self.n_features_in_ = X.shape[1]
+            return X, self._read_target(y)
         X, y = validate_data(
             self,
             X,
@@ -120,6 +131,16 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             multi_output=True,
         )
         return X, self._read_target(y.toarray() if sparse.issparse(y) else y)
+
+    def _is_plain(self, X: Any, dtype: Any) -> bool:
+        """Whether `validate_data` would pass a small `X` as it is. It takes as long as a toy fit."""
+        if type(X) is not np.ndarray or X.ndim != 2 or hasattr(self, "feature_names_in_"):
+            return False
+        if dtype is None:
+            is_expected = X.dtype in (np.float32, np.float64)
+        else:
+            is_expected = X.dtype == dtype and X.shape[1] == self.n_features_in_
+        return bool(is_expected and 0 < X.size <= PLAIN_VALUES and np.isfinite(X).all())
 
     def _train(
         self,
@@ -266,15 +287,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         dtype = self.network_.parameters.dtype
-        # For a few rows, `validate_data` takes several times as long as the prediction.
-        if (
-            type(X) is np.ndarray
-            and X.dtype == dtype
-            and X.shape[1:] == (self.n_features_in_,)
-            and 0 < len(X) < 1000
-            and not hasattr(self, "feature_names_in_")
-            and np.isfinite(X).all()
-        ):
+        if self._is_plain(X, dtype):
             return X
         return validate_data(self, X, reset=False, accept_sparse="csr", dtype=dtype)
 

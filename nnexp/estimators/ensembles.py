@@ -17,6 +17,8 @@ FOLDS = 5
 
 def member_seeds(seed: int, n_members: int) -> list[int]:
     """The first is `seed` itself. Neighbouring seeds share no member."""
+    if n_members == 1:  # making a generator is a tenth of a toy fit's fixed cost
+        return [seed]
     return [seed, *np.random.default_rng([seed, 0]).integers(2**32, size=n_members - 1).tolist()]
 
 

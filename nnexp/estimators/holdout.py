@@ -66,7 +66,7 @@ def hold_out(
     rows: Rows, share: float | None, by_class: bool, seed: int, *, groups_copies: bool
 ) -> tuple[Rows, Rows]:
     """Split into training and validation rows. Without a `share`: a tenth, or one of each class."""
-    from sklearn.model_selection import train_test_split  # slow to import
+    from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit  # slow to import
 
     n_rows = len(rows.y)
     strata = rows.y if by_class else np.zeros(n_rows)
@@ -85,9 +85,8 @@ def hold_out(
             return rows.take(np.flatnonzero(~is_val)), rows.take(np.flatnonzero(is_val))
         if rows.groups is not None:
             raise InputError("groups has too few values to hold some out and train on each class.")
-    parts = train_test_split(
-        np.arange(n_rows), test_size=n_val, stratify=rows.y if by_class else None, random_state=seed
-    )
+    splitter = StratifiedShuffleSplit if by_class else ShuffleSplit
+    parts = next(splitter(test_size=n_val, random_state=seed).split(np.empty(n_rows), strata))
     return rows.take(np.sort(parts[0])), rows.take(np.sort(parts[1]))
 
 
