@@ -35,11 +35,17 @@ OPTIONS: dict[str, Any] = {
 # Inlined, so that a loop around it can be vectorised, and since a call copies each array's shape
 # and strides, which costs a small network a quarter of its time.
 KERNEL_OPTIONS = OPTIONS | {"forceinline": True, "pipeline_class": KernelCompiler}
+SHARED_OPTIONS = KERNEL_OPTIONS | {"forceinline": False}
 
 
 def kernel(function: Function) -> Function:
     """Let compiled code call `function`. To Python it stays an ordinary function."""
     return cast(Function, register_jitable(**KERNEL_OPTIONS)(function))
+
+
+def shared(function: Function) -> Function:
+    """A large kernel with several callers. Not inlined, or it would be optimised for each."""
+    return cast(Function, register_jitable(**SHARED_OPTIONS)(function))
 
 
 def entry_point(function: Function) -> Function:

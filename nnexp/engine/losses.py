@@ -6,7 +6,7 @@ Every loss is computed from z rather than from the outputs, so it stays finite w
 import math
 
 from nnexp.engine.activations import sigmoid
-from nnexp.engine.compilation import Floats, kernel
+from nnexp.engine.compilation import Floats, kernel, shared
 from nnexp.engine.elementary import exp, log1p
 from nnexp.engine.matrices import copy, fill, flat
 
@@ -65,7 +65,7 @@ def _softmax(z: Floats, a: Floats, peaks: Floats, totals: Floats) -> None:
             a[k, i] /= totals[i]
 
 
-@kernel
+@shared
 def example_losses(
     head: int, z: Floats, a: Floats, targets: Floats, peaks: Floats, losses: Floats
 ) -> None:

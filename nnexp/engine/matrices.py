@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnexp.engine.compilation import Floats, Integers, kernel
+from nnexp.engine.compilation import Floats, Integers, kernel, shared
 from nnexp.engine.native import TILE, short_tiled_dot, tiled_dot, tiled_gather, view
 
 BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
@@ -56,7 +56,7 @@ def transpose(matrix: Floats, out: Floats, positions: Integers) -> None:
     gather(flat(matrix), positions, out)
 
 
-@kernel
+@shared
 def gather(values: Floats, rows: Integers, out: Floats) -> None:
     """out = table[rows].T, for a table stored row after row in `values`. Extra rows are ignored."""
     width, n_columns = out.shape

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from nnexp.engine.compilation import KERNEL_OPTIONS, Floats, Integers
+from nnexp.engine.compilation import KERNEL_OPTIONS, SHARED_OPTIONS, Floats, Integers
 
 INT32 = ir.IntType(32)
 TILE = 8  # the side of the squares in `tiled_gather`
@@ -85,13 +85,12 @@ def _fill_tiles(_typing: Any, a: Any, b: Any, out: Any, is_short: Any) -> Any:
     return types.void(a, b, out, is_short), generate
 
 
-# Not inlined, or they would be compiled again for every caller.
-@overload(tiled_dot, jit_options=KERNEL_OPTIONS | {"forceinline": False})
+@overload(tiled_dot, jit_options=SHARED_OPTIONS)
 def _tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
     return lambda a, b, out: _fill_tiles(a, b, out, False)
 
 
-@overload(short_tiled_dot, jit_options=KERNEL_OPTIONS | {"forceinline": False})
+@overload(short_tiled_dot, jit_options=SHARED_OPTIONS)
 def _short_tiled_dot(a, b, out):  # type: ignore[no-untyped-def]
     return lambda a, b, out: _fill_tiles(a, b, out, True)
 

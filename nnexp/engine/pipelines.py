@@ -30,6 +30,9 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
                 builder.getFunctionPassManager().run(function, builder)
 
     def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:  # a callee
+                function.linkage = llvm.Linkage.internal  # so that unused arguments are dropped
         # Unrolling the other loops doubles LLVM's time, and a small network's are too short for it.
         builder = self._pass_builder(unrolls=False)
         builder.getModulePassManager().run(self._final_module, builder)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnexp.engine.activations import Activate
-from nnexp.engine.compilation import Floats, Integers, kernel
+from nnexp.engine.compilation import Floats, Integers, kernel, shared
 from nnexp.engine.examples import Batch, batch_in
 from nnexp.engine.layout import Net, flat_weights, matrix, units, units_and_one
 from nnexp.engine.losses import activate_outputs
@@ -24,7 +24,7 @@ def adds_input(net: Net, layer: int) -> bool:
     return net.is_residual and is_hidden and net.sizes[layer] == net.sizes[layer - 1]
 
 
-@kernel
+@shared
 def forward(
     net: Net, activate: Activate, batch: Batch, dropout: float, seed: int, positions: Integers
 ) -> None:

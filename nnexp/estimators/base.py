@@ -133,7 +133,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         return X, self._read_target(y.toarray() if sparse.issparse(y) else y)
 
     def _is_plain(self, X: Any, dtype: Any) -> bool:
-        """Whether `validate_data` would pass a small `X` as it is. It takes as long as a toy fit."""
+        """Whether `validate_data` would pass a small `X` as it is. That call is slow."""
         if type(X) is not np.ndarray or X.ndim != 2 or hasattr(self, "feature_names_in_"):
             return False
         if dtype is None:
