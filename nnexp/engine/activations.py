@@ -15,8 +15,10 @@ from numba.core.ccallback import CFunc
 from numba.core.errors import NumbaError
 
 from nnexp.checks import InputError, require
+from nnexp.engine import elementary
 from nnexp.engine.compilation import IS_COMPILED, OPTIONS, Floats, Real, cache_on_disk, kernel
 from nnexp.engine.elementary import exp, expm1
+from nnexp.engine.substitutes import SUBSTITUTES
 
 # A built-in's name, the user's (function, derivative), or `module.name` for such a pair.
 Activation = str | tuple[Callable[[Any], Any], Callable[[Any], Any]]
@@ -33,10 +35,8 @@ def sigmoid(z: Real) -> tuple[Real, Real]:
 
 @kernel
 def tanh(z: Real) -> tuple[Real, Real]:
-    real = type(z)
-    e = expm1(real(-2) * abs(z))
-    a = np.copysign(e / (e + real(2)), z)
-    return a, real(1) - a * a
+    a = elementary.tanh(z)
+    return a, type(z)(1) - a * a
 
 
 @kernel
@@ -71,7 +71,7 @@ def identity(z: Real) -> tuple[Real, Real]:
 
 
 ACTIVATIONS = {g.__name__: g for g in (sigmoid, tanh, relu, leaky_relu, elu, silu, identity)}
-_jit = numba.njit(error_model="numpy")
+_jit = numba.njit(error_model="numpy", forceinline=True)
 
 
 class _FunctionPointer(types.WrapperAddressProtocol):  # type: ignore[misc]
@@ -155,6 +155,8 @@ def _compile(activate: Activate, dtype: np.dtype[Any], cache_name: str | None = 
 
 def _with_its_helpers(function: Any, callers: tuple[Any, ...] = ()) -> Any:
     """Compile a user's function with the plain ones it calls, as a derivative often does."""
+    if id(function) in SUBSTITUTES:
+        return SUBSTITUTES[id(function)]
     if (
         not inspect.isfunction(function)
         or function in callers

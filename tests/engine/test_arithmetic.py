@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from nnexp import NeuralNetworkLayer
-from nnexp.engine import elementary, matrices, native, randomness
+from nnexp import NeuralNetwork, NeuralNetworkLayer
+from nnexp.engine import elementary, matrices, native, passes, randomness, substitutes
+from nnexp.engine.activations import compile_activation
 
 REFERENCES = {
     "sigmoid": special.expit,
@@ -58,6 +59,27 @@ def test_log1p_is_right_to_four_units_in_the_last_place(dtype):
     assert last_place_errors(found, np.log1p(x.astype(np.longdouble))).max() <= 4
 
 
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "arctan", "tanh"])
+def test_own_activations_functions_agree_with_numpy_on_any_number(name, dtype):
+    exact, limits = getattr(np, name), np.finfo(dtype)
+    assert id(exact) in substitutes.SUBSTITUTES
+    with np.errstate(all="ignore"):
+        size = [
+            *np.exp(np.linspace(np.log(limits.smallest_subnormal), np.log(limits.max), 20_000)),
+            *np.linspace(0, 1.1 * np.log(limits.max), 20_000),
+            *np.linspace(0, 3, 20_000),
+            *[1, limits.max, np.inf, np.nan],
+        ]
+        z = np.concatenate([size, np.negative(size)]).astype(dtype)
+        wanted = exact(z.astype(np.longdouble))
+        is_finite = np.isfinite(wanted.astype(dtype))
+        found, function = np.empty_like(z), compile_activation((exact, exact), z.dtype)
+        passes.apply(function, z, found, np.empty_like(z))
+        np.testing.assert_array_equal(found[~is_finite], wanted.astype(dtype)[~is_finite])
+        assert last_place_errors(found[is_finite], wanted[is_finite]).max() <= 4
+
+
 @numba.njit
 def compiled_dot(a, b, out):
     matrices.dot(a, b, out)
@@ -85,14 +107,24 @@ def test_dot_matches_numpy_and_writes_only_its_output(shape, dtype, order):
 
 @pytest.mark.parametrize("features", ["+avx2", "+avx512f"])
 @pytest.mark.parametrize("dtype", PRECISIONS)
-def test_each_processors_tiles_cover_every_width(features, dtype, monkeypatch):
-    heights = native._tile_heights(8 * np.dtype(dtype).itemsize, features)
+@pytest.mark.parametrize("is_short", [False, True])
+def test_each_processors_tiles_cover_every_width(features, dtype, is_short, monkeypatch):
+    heights = native._tile_heights(8 * np.dtype(dtype).itemsize, features, is_short)
     monkeypatch.setattr(native, "_tile_heights", lambda *_: heights)
-    product = numba.njit(lambda a, b, out: native._fill_tiles(a, b, out))
+    product = numba.njit(lambda a, b, out: native._fill_tiles(a, b, out, False))
     rng = np.random.default_rng(0)
-    for columns in range(1, 100):
+    for columns in range(1, 140):
         a = rng.integers(-9, 9, (1 + columns % 19, 5)).astype(dtype)
         check_product(product, a, rng.integers(-9, 9, (5, columns)).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_a_rows_outputs_do_not_depend_on_how_many_rows_come_with_it(dtype):
+    network = NeuralNetwork.random([9, 70, 17, 10], "tanh", seed=0, dtype=dtype)
+    X = np.random.default_rng(0).normal(size=(40, 9))
+    together = network.outputs(X)
+    for n_rows in range(1, 12):
+        np.testing.assert_array_equal(network.outputs(X[:n_rows]), together[:n_rows])
 
 
 @numba.njit
