@@ -9,6 +9,9 @@ from importlib import import_module
 # name: (module, function, cores). Each runs in a process of its own, held to its cores.
 SECTIONS = {
     "toy": ("fits", "toy", 1),
+    "vmap": ("fits", "vmap", 1),
+    "small": ("checkouts", "small", 1),
+    "products": ("fits", "products", 1),
     "large-1": ("fits", "large", 1),
     "large-2": ("fits", "large", 2),
     "long": ("fits", "long", 1),

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
+from benchmarks.timing import best_times
 from nnexp import NeuralNetworkClassifier
 
 RATE = 0.003
@@ -85,8 +86,12 @@ def pytorch(work: Work) -> Fit:
     return fit
 
 
-def jax_scan(work: Work) -> Fit:
-    """The whole fit is one compiled program. Its first call compiles it."""
+def jax_scan(work: Work, *, shuffles_inside: bool, n_networks: int = 1) -> Fit:
+    """The whole fit is one compiled program. Its first call compiles it.
+
+    It draws the row orders inside that program, or NumPy draws them first; either is timed.
+    Several networks train under `vmap`, each with its own weights and row orders.
+    """
     import jax
     import jax.numpy as jnp
 
@@ -102,8 +107,7 @@ def jax_scan(work: Work) -> Fit:
     def loss(layers: Any, inputs: Any, targets: Any) -> Any:
         return -(targets * jax.nn.log_softmax(logits(layers, inputs))).sum(1).mean()
 
-    @jax.jit
-    def train(key: Any, X: Any, Y: Any) -> Any:
+    def train(key: Any, orders: Any, X: Any, Y: Any) -> Any:
         def step(state: Any, rows: Any) -> Any:
             layers, m, v, t = state
             value, g = jax.value_and_grad(loss)(layers, X[rows], Y[rows])
@@ -113,8 +117,8 @@ def jax_scan(work: Work) -> Fit:
             layers = jax.tree.map(lambda p, m, v: p - size * m / (jnp.sqrt(v) + 1e-8), layers, m, v)
             return (layers, m, v, t + 1), value
 
-        def epoch(state: Any, key: Any) -> Any:
-            order = jax.random.permutation(key, len(X))
+        def epoch(state: Any, given: Any) -> Any:
+            order = jax.random.permutation(given, len(X)) if shuffles_inside else given
             state, losses = jax.lax.scan(step, state, order[:n_whole].reshape(-1, work.batch_size))
             return step(state, order[n_whole:])[0] if n_whole < len(X) else state, losses.mean()
 
@@ -125,21 +129,41 @@ def jax_scan(work: Work) -> Fit:
         ]
         zeros = jax.tree.map(jnp.zeros_like, layers)
         state = (layers, zeros, zeros, jnp.float32(1))
-        return jax.lax.scan(epoch, state, jax.random.split(key, work.epochs))
+        each_epoch = jax.random.split(key, work.epochs) if shuffles_inside else orders
+        return jax.lax.scan(epoch, state, each_epoch)
 
-    key = jax.random.key(0)
+    many = (n_networks,) if n_networks > 1 else ()
+    program = jax.jit(jax.vmap(train, (0, 0, None, None)) if many else train)
+    keys = jax.random.split(jax.random.key(0), many)
+    in_order = np.broadcast_to(np.arange(len(X)), (*many, work.epochs, len(X)))
 
     def fit() -> Callable[[], float]:
-        layers = jax.block_until_ready(train(key, X, Y))[0][0]
-        return lambda: float(np.mean(logits(layers, X).argmax(1) == work.y))
+        orders = None if shuffles_inside else np.random.default_rng(0).permuted(in_order, axis=-1)
+        layers = jax.block_until_ready(program(keys, orders, X, Y))[0][0]
+
+        def accuracy() -> float:
+            first = jax.tree.map(lambda values: values[0], layers) if many else layers
+            return float(np.mean(logits(first, X).argmax(1) == work.y))
+
+        return accuracy
 
     return fit
 
 
+def quicker_jax(work: Work, n_networks: int = 1) -> Fit:
+    """JAX with the quicker way to shuffle for this work, compiled already."""
+    fits = {
+        str(inside): jax_scan(work, shuffles_inside=inside, n_networks=n_networks)
+        for inside in (True, False)
+    }
+    times = best_times(fits, rounds=4)  # the first round compiles
+    return fits[min(times, key=times.__getitem__)]
+
+
 def installed() -> dict[str, Callable[[Work], Fit]]:
-    contenders = {"nnexp": nnexp, "scikit-learn": scikit_learn}
+    contenders: dict[str, Callable[[Work], Fit]] = {"nnexp": nnexp, "scikit-learn": scikit_learn}
     if find_spec("torch"):
         contenders["PyTorch"] = pytorch
     if find_spec("jax"):
-        contenders["JAX"] = jax_scan
+        contenders["JAX"] = quicker_jax
     return contenders
