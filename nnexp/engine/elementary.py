@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from nnexp.engine.compilation import Real, kernel
+from nnexp.engine.native import polynomial
 
 SQRT_2 = math.sqrt(2)
 LOG2_E = 1 / math.log(2)
@@ -23,16 +24,6 @@ ATANH_SERIES = tuple(1 / k for k in range(21, 0, -2))
 @kernel
 def by_precision(x: Real, single: Real, double: Real) -> Real:
     return single if isinstance(x, np.float32) else double
-
-
-@kernel
-def polynomial(x: Real, coefficients: tuple[float, ...]) -> Real:
-    """Horner's rule, on coefficients that run from the highest power down."""
-    real = type(x)
-    total = real(coefficients[0])
-    for index in range(1, len(coefficients)):
-        total = total * x + real(coefficients[index])
-    return total
 
 
 @kernel

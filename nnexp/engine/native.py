@@ -1,11 +1,11 @@
-"""LLVM intrinsics: a tiled product, a transposing gather, an unchecked view, flush-to-zero.
+"""LLVM intrinsics: an unchecked view, a polynomial, tiled products and gather, flush-to-zero.
 
 Each function's Python body says what it does, and is what runs without compilation.
 """
 
 import math
 import platform
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from nnexp.engine.compilation import KERNEL_OPTIONS, SHARED_OPTIONS, Floats, Integers
+from nnexp.engine.compilation import KERNEL_OPTIONS, SHARED_OPTIONS, Floats, Integers, Real
 
 INT32 = ir.IntType(32)
 TILE = 8  # the side of the squares in `tiled_gather`
@@ -51,6 +51,32 @@ def _unchecked_view(_typing: Any, array: Any, start: Any, shape: Any) -> Any:
         return part._getvalue()
 
     return kind(array, types.intp, types.UniTuple(types.intp, len(shape))), generate
+
+
+def polynomial(x: Real, coefficients: tuple[float, ...]) -> Real:
+    """Horner's rule, from the highest power down.
+
+    Compiled, it has no loop, which would stop the loop around it from being vectorised.
+    """
+    return reduce(lambda total, term: total * x + term, map(type(x), coefficients))
+
+
+@overload(polynomial, jit_options=KERNEL_OPTIONS)
+def _polynomial(x, coefficients):  # type: ignore[no-untyped-def]
+    return lambda x, coefficients: _horner(x, coefficients)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _horner(_typing: Any, x: Any, coefficients: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        doubles = cgutils.unpack_tuple(builder, arguments[1])
+        total, *terms = (context.cast(builder, it, types.float64, x) for it in doubles)
+        for term in terms:
+            product = builder.fmul(total, arguments[0], flags=["contract"])
+            total = builder.fadd(product, term, flags=["contract"])
+        return total
+
+    return x(x, coefficients), generate
 
 
 def tiled_dot(a: Floats, b: Floats, out: Floats) -> None:

@@ -15,26 +15,26 @@ from numba.core.typed_passes import NopythonTypeInference
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
-    def _pass_builder(self, *, unrolls: bool) -> Any:
+    def _pass_builder(self) -> Any:
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
-        tuning.loop_interleaving, tuning.loop_unrolling = False, unrolls
+        # Unrolling doubles LLVM's time, and a small network's loops are too short to gain from it.
+        tuning.loop_interleaving = tuning.loop_unrolling = False
         return llvm.create_pass_builder(self.codegen._tm, tuning)
 
     def _optimize_functions(self, module: Any) -> None:
-        """Simplify a function before its callees are linked in. Constant loops are unrolled."""
+        """Simplify a function before its callees are linked in."""
         module.data_layout = self.codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
-                builder = self._pass_builder(unrolls=True)
+                builder = self._pass_builder()
                 builder.getFunctionPassManager().run(function, builder)
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:  # a callee
                 function.linkage = llvm.Linkage.internal  # so that unused arguments are dropped
-        # Unrolling the other loops doubles LLVM's time, and a small network's are too short for it.
-        builder = self._pass_builder(unrolls=False)
+        builder = self._pass_builder()
         builder.getModulePassManager().run(self._final_module, builder)
 
 
@@ -45,7 +45,7 @@ class _KernelLibrary(_Library):
         passes = llvm.create_new_module_pass_manager()
         passes.add_always_inliner_pass()
         passes.add_global_dead_code_eliminate_pass()
-        passes.run(self._final_module, self._pass_builder(unrolls=False))
+        passes.run(self._final_module, self._pass_builder())
 
     def _finalize_final_module(self) -> None:
         self._finalized = True

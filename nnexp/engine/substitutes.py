@@ -14,7 +14,8 @@ from numba.extending import overload
 
 from nnexp.engine import elementary
 from nnexp.engine.compilation import OPTIONS, Real, kernel
-from nnexp.engine.elementary import SQRT_2, by_precision, polynomial
+from nnexp.engine.elementary import SQRT_2, by_precision
+from nnexp.engine.native import polynomial
 
 ARCTAN_SERIES = tuple((-1) ** k / (2 * k + 1) for k in range(19, -1, -1))
 
