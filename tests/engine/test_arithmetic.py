@@ -1,3 +1,5 @@
+import re
+
 import numba
 import numpy as np
 import pytest
@@ -78,6 +80,13 @@ def test_own_activations_functions_agree_with_numpy_on_any_number(name, dtype):
         passes.apply(function, z, found, np.empty_like(z))
         np.testing.assert_array_equal(found[~is_finite], wanted.astype(dtype)[~is_finite])
         assert last_place_errors(found[is_finite], wanted[is_finite]).max() <= 4
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_own_activation_is_vectorised(dtype):
+    softplus = lambda z: np.log1p(np.exp(z)), lambda z: 1 / (1 + np.exp(-z))
+    code = compile_activation(softplus, np.dtype(dtype))._compiled.inspect_llvm()
+    assert re.search(r"fdiv [a-z ]*<\d+ x", code)
 
 
 @numba.njit
