@@ -3,11 +3,12 @@
 import numpy as np
 
 from nnexp.engine.activations import Activate
-from nnexp.engine.compilation import Floats, Integers, kernel
+from nnexp.engine.compilation import Floats, Integers, kernel, shared
 from nnexp.engine.examples import Batch, batch_in
 from nnexp.engine.layout import Net, flat_weights, matrix, units, units_and_one
 from nnexp.engine.losses import activate_outputs
-from nnexp.engine.matrices import add, dot, dot_transposed, fill, flat
+from nnexp.engine.matrices import add, dot, dot_transposed, fill, flat, transposed_dot
+from nnexp.engine.native import view
 from nnexp.engine.randomness import RANGE, draw
 
 
@@ -23,16 +24,18 @@ def adds_input(net: Net, layer: int) -> bool:
     return net.is_residual and is_hidden and net.sizes[layer] == net.sizes[layer - 1]
 
 
-@kernel
-def forward(net: Net, activate: Activate, batch: Batch, dropout: float, seed: int) -> None:
+@shared
+def forward(
+    net: Net, activate: Activate, batch: Batch, dropout: float, seed: int, positions: Integers
+) -> None:
     """z = aW + b, then a = g(z), layer by layer from the inputs in `batch.a`."""
     last = net.sizes.size - 1
     for layer in range(1, last + 1):
         z, a = units(net, batch.z, layer), units(net, batch.a, layer)
         if layer > 1 or not net.takes_sparse:
             inputs = units_and_one(net, batch.a, layer - 1)
-            fill(inputs[-1], 1.0)
-            dot(matrix(net, net.parameters, layer).T, inputs, z)
+            fill(view(inputs, inputs.size - a.shape[1], (a.shape[1],)), 1.0)
+            transposed_dot(matrix(net, net.parameters, layer), inputs, z, flat(a), positions)
         if layer == last:
             activate_outputs(net.head, z, a, batch.spare, batch.losses)
         else:
@@ -60,7 +63,8 @@ def backward(net: Net, batch: Batch, gradients: Floats, positions: Integers) -> 
             dot_transposed(inputs, deltas, gradient, flat(batch.z), positions)
         if layer > 1:  # delta = g'(z) * (next delta · Wᵀ)
             earlier = units(net, batch.deltas, layer - 1)
-            dot(matrix(net, net.parameters, layer)[:-1], deltas, earlier)
+            weights = view(matrix(net, net.parameters, layer), 0, (len(earlier), len(deltas)))
+            dot(weights, deltas, earlier)
             slopes = flat(units(net, batch.slopes, layer - 1))
             if adds_input(net, layer):
                 add(flat(earlier), flat(units(net, batch.slopes, layer)))
