@@ -46,10 +46,8 @@ def main() -> None:
         module, function, cores = SECTIONS[name]
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-        if module not in (
-            "commands",
-            "library",
-        ):  # joblib's workers would each take this many threads
+        # In those two, joblib's workers would each take this many threads.
+        if module not in ("commands", "library"):
             os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(cores))
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print(f"\n## {name}, on {cores} core{'s' * (cores > 1)}\n", flush=True)
