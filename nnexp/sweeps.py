@@ -45,13 +45,16 @@ def run(
         order = {trial: at for at, trial in enumerate(trials)}
         sweep.entries.sort(key=lambda entry: order.get(entry.trial, len(order)))
         decide(sweep, pool)
+        recordings = playback.record_some(sweep, pool)  # while the store catches up
         while deleted := store.deleted(sweep):
             names = ", ".join(entry.name for entry in deleted)
             progress.warn(f"Left out, as their runs were deleted in MLflow: {names}.")
             sweep.entries = [entry for entry in sweep.entries if entry not in deleted]
             decide(sweep, pool)
+            recordings = playback.record_some(sweep, pool)
         progress.answer(sweep)
-        playback.record_some(sweep, pool)
+        for entry, recording in recordings.items():
+            entry.playback = result_of(recording)
     write_page = start_report(sweep) if start_report and sweep.entries else None
     store.conclude(sweep)
     if write_page:

@@ -1,4 +1,4 @@
-"""Figures as PNG and SVG, drawn in another process: the renderer is slow to start."""
+"""Figures as SVG and PNG, drawn in other processes: the renderer is slow and holds the GIL."""
 
 import os
 from concurrent.futures import Future
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
-from nnexp.workers import Workers
+from nnexp.workers import Workers, result_of
 
 if TYPE_CHECKING:
     from nnexp.study.trial import Trial
@@ -27,7 +27,7 @@ class FigureWorker(Workers):
         if len(trials[0].dataset.y) < LARGE_TABLE:
             self.call(f"{__name__}:_warm_up")
 
-    def draw(self, spec: dict[str, Any], svg: Path) -> Future[None]:
+    def draw(self, spec: dict[str, Any], svg: Path) -> Future[Path]:
         return self.call(f"{__name__}:_draw", spec, svg.absolute())
 
     def script(self) -> Future[str]:
@@ -35,18 +35,30 @@ class FigureWorker(Workers):
         return self.call(f"{__name__}:_script")
 
 
+def add_pngs(drawings: list[Future[Path]]) -> None:
+    """Each on the second core, while the next SVG is drawn."""
+    with Workers("draws the PNG files") as worker:
+        for png in [worker.call(f"{__name__}:_add_png", result_of(svg)) for svg in drawings]:
+            result_of(png)
+
+
 def _warm_up() -> None:
     import vl_convert
 
-    vl_convert.svg_to_png(vl_convert.vegalite_to_svg({"data": {"values": [{}]}, "mark": "text"}))
+    vl_convert.vegalite_to_svg({"data": {"values": [{}]}, "mark": "text"})
 
 
-def _draw(spec: dict[str, Any], svg: Path) -> None:
+def _draw(spec: dict[str, Any], svg: Path) -> Path:
     import vl_convert
 
-    text = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    svg.write_text(text, "utf-8")
-    svg.with_suffix(".png").write_bytes(vl_convert.svg_to_png(text, PNG_SCALE))
+    svg.write_text(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]), "utf-8")
+    return svg
+
+
+def _add_png(svg: Path) -> None:
+    import vl_convert
+
+    svg.with_suffix(".png").write_bytes(vl_convert.svg_to_png(svg.read_text("utf-8"), PNG_SCALE))
 
 
 def _script() -> str:

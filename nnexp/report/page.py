@@ -11,7 +11,7 @@ from nnexp.config import as_shown
 from nnexp.report import wording
 from nnexp.report.figures import FIGURES, curves, playback
 from nnexp.report.figures.parts import CONFIG, Spec
-from nnexp.report.files import FigureWorker
+from nnexp.report.files import FigureWorker, add_pngs
 from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
@@ -64,8 +64,8 @@ class Report:
             vega=result_of(self._script),
         )
         (page := self._folder / "report.html").write_text(html, "utf-8")
-        for drawing in self._drawings:
-            result_of(drawing)
+        if self._drawings:
+            add_pngs(self._drawings)
         return page
 
 

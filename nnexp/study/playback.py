@@ -23,7 +23,6 @@ from nnexp.study.repeats import fit
 from nnexp.study.results import Entry, Playback, Sweep, examples_of
 from nnexp.study.running import Pool, prepare_repeat
 from nnexp.study.trial import Trial
-from nnexp.workers import result_of
 
 MOST_NETWORKS, MOST_WITH_IMAGES = 36, 4
 FRAMES = 16
@@ -32,8 +31,8 @@ MOST_POINTS, MOST_UNITS = 200, 16  # training rows that are shown; units of a la
 SHADES = 8  # of each colour, for how sure or how large a value is
 
 
-def record_some(sweep: Sweep, pool: Pool) -> None:
-    """Give some of the entries their playback: the winners, each finding, and a spread."""
+def record_some(sweep: Sweep, pool: Pool) -> dict[Entry, Future[Playback | None]]:
+    """Start on the playback of some entries: the winners, each finding, and a spread."""
     shown = {"line": MOST_NETWORKS, "plane": MOST_NETWORKS, "images": MOST_WITH_IMAGES}
     by_kind: dict[str, list[Entry]] = defaultdict(list)
     for entry in sweep.entries:
@@ -49,8 +48,7 @@ def record_some(sweep: Sweep, pool: Pool) -> None:
                 splits[trial.inputs] = pool.submit(prepare_repeat, trial, trial.dataset, 0)
             last_epoch = entry.result.best_epoch if trial.network.patience else trial.network.epochs
             recordings[entry] = pool.submit(record, trial, splits[trial.inputs], last_epoch)
-    for entry, recording in recordings.items():
-        entry.playback = result_of(recording)
+    return recordings
 
 
 def kind_of(dataset: Dataset) -> str | None:

@@ -20,6 +20,7 @@ from nnexp.tracking.comparisons import Comparisons, by_data, swept_numbers
 from nnexp.tracking.location import Location, StoreError
 from nnexp.tracking.reading import read_entry
 from nnexp.tracking.records import StoredRun
+from nnexp.tracking.run_notes import note_of
 from nnexp.verdicts.winner import about_winner
 
 if TYPE_CHECKING:
@@ -177,7 +178,7 @@ class MlflowStore(Store):
         for ranked in by_data(sweep.ranked()):
             view_key = comparisons.key_of(ranked[0].trial)
             for rank, (entry, colour) in enumerate(zip(ranked, run_colours(), strict=False), 1):
-                note = descriptions.of_run(sweep, entry, experiment_id, view_key, report_run_id)
+                note = note_of(sweep, entry, experiment_id, view_key, report_run_id)
                 tags = formats.sweep_tags(sweep, entry.trial) | formats.verdict_tags(entry)
                 tags |= {"nnexp.position": positions[entry], "mlflow.runColor": colour}
                 tags[descriptions.NOTE_TAG] = note

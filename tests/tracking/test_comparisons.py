@@ -12,6 +12,7 @@ from nnexp.colours import run_colours
 from nnexp.tracking import descriptions
 from nnexp.tracking.comparisons import Comparisons, swept_numbers
 from nnexp.tracking.records import LONGEST_VALUE
+from nnexp.tracking.run_notes import note_of
 
 
 def comparisons_of(sweep):
@@ -40,7 +41,7 @@ def test_long_text_is_never_cut_out_of_its_paragraph():
     (entry,) = sweep.entries
     entry.verdict = replace(entry.verdict, reason="<*" * 3000, remark="&_" * 3000)
     entry.winner.held_out["classes"] = [letter * 2000 for letter in "abc"]
-    text = descriptions.of_run(sweep, entry, "1", sweep.id, "run")
+    text = note_of(sweep, entry, "1", sweep.id, "run")
     assert len(text) <= LONGEST_VALUE
     assert text.count("<p>") == text.count("</p>") > 3
 

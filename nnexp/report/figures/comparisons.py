@@ -23,6 +23,7 @@ from nnexp.study.results import Entry
 
 MOST_KEYS = 6
 MOST_TICKS = 14  # up to here each value has a tick of its own, evenly spaced
+GUESSING_LOSS = 2.5  # among ten classes, and so never an extreme value
 AXIS_NAMES = {"train_size": "training rows (learning curve)", "hidden": "hidden layers"}
 
 
@@ -61,7 +62,8 @@ def _along(section: Section, key: str, kind: str) -> Spec:
     def bounded(value: float) -> float | None:
         """One huge value runs along the edge, and leaves the others room."""
         if is_error:
-            return short(max(0, min(value, 2 * LOSS_RANGE * usual)))
+            ordinary = GUESSING_LOSS if kind == "loss" else 0
+            return short(max(0, min(value, max(2 * LOSS_RANGE * usual, ordinary))))
         return short(max(min(value, data.perfect), min(LOWEST_SCORE, 2 * usual)))
 
     rows = []
@@ -114,7 +116,7 @@ def _axis(entries: list[Entry], key: str) -> tuple[list[Entry], list[object], Sp
         return entries, values, number("x", title, type="log" if is_skewed else "linear")
     labels = dict(zip(names, distinct_labels(names, 16), strict=True))
     is_crowded = len(names) * max(len(label) + 1 for label in labels.values()) > 44
-    axis = {"labelAngle": -40 if is_crowded else 0, "labelOverlap": True}
+    axis = {"labelAngle": -40 if is_crowded else 0, "labelOverlap": len(names) > MOST_TICKS}
     scale = {"type": "band", "padding": 0, "domain": list(labels.values())}
     x = category("x", title, axis=axis, scale=scale, bandPosition=0.5)
     return entries, [labels[as_shown(value)] for value in values], x

@@ -92,7 +92,7 @@ def explored(entries: list[Entry], score_label: str) -> list[Spec]:
         {"type": "rule", "color": "gray"},
         {"calculate": "epoch", "as": "epoch"},
         rows=[{}],
-        x=number("epoch", "epoch"),
+        x={"field": "epoch", "type": "quantitative", "title": "epoch"},
     )
     charts = [
         chart(kind, label, _is_long(entries), color=colour)
