@@ -22,7 +22,7 @@ SMALL = "hidden=1,2,3"
 GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64 activation=relu,tanh"
 HALF_GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64"
 TYPO = "depth=3"
-ROUNDS = 5
+ROUNDS = 3
 
 
 @contextmanager
