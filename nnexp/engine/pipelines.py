@@ -33,7 +33,9 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:  # a callee
-                function.linkage = llvm.Linkage.internal  # so that unused arguments are dropped
+                # Its unused arguments are then dropped. If it were only `internal`, the JIT would
+                # still offer it by name to code that passes them all.
+                function.linkage = llvm.Linkage.private
         builder = self._pass_builder()
         builder.getModulePassManager().run(self._final_module, builder)
 

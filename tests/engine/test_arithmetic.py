@@ -8,7 +8,16 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from nnexp import NeuralNetwork, NeuralNetworkLayer
-from nnexp.engine import elementary, matrices, native, passes, randomness, substitutes
+from nnexp.engine import (
+    compilation,
+    elementary,
+    matrices,
+    native,
+    passes,
+    pipelines,
+    randomness,
+    substitutes,
+)
 from nnexp.engine.activations import compile_activation
 
 REFERENCES = {
@@ -112,6 +121,17 @@ def test_dot_matches_numpy_and_writes_only_its_output(shape, dtype, order):
     rng = np.random.default_rng(0)
     a = rng.integers(-9, 9, (rows, depth)).astype(dtype, order=order)
     check_product(compiled_dot, a, rng.integers(-9, 9, (depth, columns)).astype(dtype))
+
+
+def test_the_engines_machine_code_leaves_other_numba_code_alone():
+    def product(a, b, out):
+        matrices.dot(b, b, out)  # with two callers, its tiles are not inlined
+        matrices.dot(a, b, out)
+
+    a = np.arange(25.0).reshape(5, 5)
+    options = compilation.OPTIONS | {"_nrt": False}
+    check_product(numba.njit(pipeline_class=pipelines.EntryCompiler, **options)(product), a, a)
+    check_product(numba.njit(product), a, a)
 
 
 @pytest.mark.parametrize("features", ["+avx2", "+avx512f"])

@@ -78,14 +78,14 @@ def test_table_sorts_and_filters_and_ticked_rows_are_drawn(page, write, moons):
 
 def test_slider_and_play_move_the_boundary_through_the_epochs(page, write, moons):
     open_page(page, write(moons))
-    picture = "() => document.querySelector('#fit image').href.baseVal"
+    picture = "document.querySelector('#fit image').href.baseVal"  # it loads after the text
     last = page.evaluate(picture)
     page.get_by_role("slider").press("Home")
     page.locator("#fit").get_by_text("epoch 1", exact=True).first.wait_for()
-    assert page.evaluate(picture) != last
+    page.wait_for_function(f"last => {picture}.startsWith('data:') && {picture} != last", arg=last)
     page.get_by_role("button", name="Play").click()
     page.locator("#fit").get_by_text("epoch 40").first.wait_for()
-    assert page.evaluate(picture) == last
+    page.wait_for_function(f"last => {picture} == last", arg=last)
 
 
 def test_each_data_setting_has_its_own_winner_and_facts(page, write, moons):
