@@ -48,7 +48,13 @@ def draw_curves(
 def plot_entries(entries: list["Entry"]) -> Figure:
     """A column for each, with the loss above the score."""
     figure = _ShownFigure((0.8 + min(3.4 * len(entries), 12), 4.6), layout="constrained")
-    grid = figure.subplots(2, len(entries), sharex="col", squeeze=False)
+    grid = figure.subplots(
+        2,
+        len(entries),
+        sharex="col",
+        sharey="row" if _comparable(entries) else "none",
+        squeeze=False,
+    )
     for entry, pair in zip(entries, grid.T, strict=True):
         result = entry.result
         for axes, kind in zip(pair, ("loss", "score"), strict=True):
@@ -56,12 +62,20 @@ def plot_entries(entries: list["Entry"]) -> Figure:
             axes.spines[["top", "right"]].set_visible(False)
         name = textwrap.fill(entry.name + " ★" * bool(entry.winner), 24, max_lines=3)
         pair[0].set_title(f"{name}\n{entry.verdict}", size=10, parse_math=False)
-        pair[0].set_ylim(bottom=0)
         pair[1].set_xlabel("epoch")
+    for axes in grid[0]:
+        axes.set_ylim(bottom=0)
     grid[0, 0].set_ylabel("loss")
     grid[1, 0].set_ylabel(entries[0].result.data.curve_label)
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
+
+
+def _comparable(entries: list["Entry"]) -> bool:
+    """The scores are of one kind, and no huge loss would flatten the other curves."""
+    peaks = [max(entry.result.mean["val_loss"], default=0) for entry in entries]
+    labels = {entry.result.data.curve_label for entry in entries}
+    return len(labels) == 1 and max(peaks) <= 10 * min(peaks)
 
 
 class _ShownFigure(Figure):
