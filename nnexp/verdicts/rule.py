@@ -98,12 +98,9 @@ class _Case:
             fits_well = train > result.data.perfect - small / 2
             fits_well |= overfits and train > _reach(entry, remedy)
             is_over = remedy.cause in RESTRAINTS or (remedy.cause == "epochs" and fits_well)
-            if (
-                overfits
-                and fits_well
-                and gap.mean > LARGE_GAP
-                and remedy.cause in ("capacity", "stalled")
-            ):
+            has_memorised = train > result.data.perfect - small / 10
+            has_memorised |= overfits and fits_well and gap.mean > LARGE_GAP
+            if has_memorised and remedy.cause in ("capacity", "stalled"):
                 remedy, is_over = replace(remedy, cause="data"), True  # as in double descent
             return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
         if is_unstable(entry):

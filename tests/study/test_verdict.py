@@ -55,6 +55,12 @@ def test_iris_is_never_overfit_by_chance():
     assert labels.count("good") > len(labels) / 2
 
 
+def test_network_without_a_training_error_is_not_underfit_beside_a_better_one():
+    narrow, _wide = verdicts_of("-m dataset=wine width=8,64")
+    assert "is 1.000" in narrow.reason
+    assert str(narrow) == "overfit, data"
+
+
 def test_rising_loss_with_steady_accuracy_is_a_remark():
     (verdict,) = verdicts_of("dataset=breast_cancer hidden=2 epochs=300")
     assert verdict.label == "good"
