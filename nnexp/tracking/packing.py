@@ -102,6 +102,8 @@ def _example(dataset: Dataset) -> Any:
     rows = rows.astype(dict.fromkeys(dataset.cleaner.categories, "str"))
     for name in dataset.cleaner.dates:
         rows[name] = pd.to_datetime(rows[name], unit="D").dt.round("s").astype("str")
+    # MLflow compares the names with a range, which pandas 3.0 refuses for its own text type.
+    rows.columns = rows.columns.astype(object)
     return rows.replace(MISSING_CATEGORY, None)
 
 
