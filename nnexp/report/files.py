@@ -46,6 +46,7 @@ def _warm_up() -> None:
     import vl_convert
 
     vl_convert.vegalite_to_svg({"data": {"values": [{}]}, "mark": "text"})
+    _script()  # on a first run, this fills its cache while the engine compiles
 
 
 def _draw(spec: dict[str, Any], svg: Path) -> Path:
