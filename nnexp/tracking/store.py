@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from nnexp.tracking.client import Client
 
 MOST_QUEUED = 24  # writes; beyond that, training waits for the store
-GRACE_SECONDS = 0.7  # for the queued writes, after an interrupt
+GRACE_SECONDS = 0.4  # after an interrupt: for the queued writes, and again for the one under way
 QUIET_SECONDS = 15  # before the user hears that the store is slow
 
 
@@ -243,6 +243,7 @@ class MlflowStore(Store):
     def _stop(self, error: BaseException | None) -> None:
         wait(self._queue, timeout=GRACE_SECONDS)
         self._has_stopped = True
+        wait(self._queue, timeout=GRACE_SECONDS)  # or its run would stay RUNNING
         self._writer.shutdown(wait=False, cancel_futures=True)
         if error is None or (self._connection.done() and self._connection.exception()):
             return
