@@ -17,7 +17,6 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 from nnexp.checks import InputError
@@ -30,74 +29,56 @@ PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from nnexp.workers import ser
 Answer = TypeVar("Answer")
 
 
-class Workers:
-    """Calls go to whichever process is free, in the order they were made."""
+class Worker:
+    """One child process. It answers calls in the order they were made."""
 
     def __init__(
         self,
         job: str,
         *modules: str,
-        n_processes: int = 1,
-        folder: Path | None = None,
-        after: "Workers | None" = None,
+        after: "Worker | None" = None,
         environment: Mapping[str, str] = os.environ,
     ) -> None:
-        """Each process works in `folder` and imports `modules`. `job` names it in an error."""
+        """It begins by importing `modules`. `job` names it in an error."""
         self._job = job
         # Nothing is asked until `after` has its imports, so that the two do not compete for a core.
         self._closed: Future[None] = Future()
-        first = [self._closed, after._imports[0]] if after else []
-        self._pool = ThreadPoolExecutor(n_processes, "", wait, (first, None, FIRST_COMPLETED))
-        self._idle: SimpleQueue[Any] = SimpleQueue()
-        self._processes = [
-            subprocess.Popen(
-                [sys.executable, "-c", PROGRAM, *_library_path()],
-                cwd=folder,
-                env=dict(environment) | ONE_BLAS_THREAD,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
-            for _ in range(n_processes)
-        ]
-        for process in self._processes:
-            self._idle.put(process)
-        self._imports: list[Future[None]] = [
-            self.call(f"{__name__}:_load", modules) for _ in self._processes
-        ]
+        first = [self._closed, after._imports] if after else []
+        self._asker = ThreadPoolExecutor(1, "", wait, (first, None, FIRST_COMPLETED))
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-c", PROGRAM, *_library_path()],
+            env=dict(environment) | ONE_BLAS_THREAD,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self.pid: int = self._process.pid
+        self._imports: Future[None] = self.call(f"{__name__}:_load", modules)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
         self._closed.set_result(None)
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        for process in self._processes:
-            process.kill()
-            process.wait()
-            for pipe in (process.stdin, process.stdout):
-                with suppress(OSError):  # a request was half written
-                    pipe.close()  # type: ignore[union-attr]
-        self._pool.shutdown()
-
-    @property
-    def pids(self) -> list[int]:
-        return [process.pid for process in self._processes]
+        self._asker.shutdown(wait=False, cancel_futures=True)
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._process.stdin, self._process.stdout):
+            with suppress(OSError):  # a request was half written
+                pipe.close()
+        self._asker.shutdown()
 
     def call(self, function: str, *arguments: Any) -> Future[Any]:
         """`function` is named as `module:name`, so that this process need not import it."""
-        return self._pool.submit(self._ask, (function, arguments))
+        return self._asker.submit(self._ask, (function, arguments))
 
     def _ask(self, request: object) -> Any:
-        process = self._idle.get()
         try:
-            pickle.dump(request, process.stdin)
-            process.stdin.flush()
-            answer = pickle.load(process.stdout)
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            answer = pickle.load(self._process.stdout)
         except (OSError, ValueError, EOFError, pickle.UnpicklingError) as error:
             raise ChildProcessError(f"The process that {self._job} has stopped.") from error
-        finally:
-            self._idle.put(process)
         if isinstance(answer, Exception):
             raise answer
         return answer

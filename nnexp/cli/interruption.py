@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -40,10 +39,10 @@ def leave(exit_code: int) -> NoReturn:
     _abort(exit_code)
 
 
-def kill_children(sparing: Collection[int] = ()) -> None:
-    """Spared children keep their own: in a venv on Windows, Python is a launcher's child."""
+def kill_children(sparing: int | None = None) -> None:
+    """The spared child keeps its own: in a venv on Windows, Python is a launcher's child."""
     for child in psutil.Process().children():
-        if child.pid not in sparing:
+        if child.pid != sparing:
             with suppress(psutil.Error):
                 for process in [child, *child.children(recursive=True)]:
                     with suppress(psutil.Error):

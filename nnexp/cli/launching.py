@@ -101,7 +101,7 @@ def launch(
     try:
         _run_hydra(lambda config: task(config), arguments, [folder])
     except KeyboardInterrupt:  # end this machine's workers, and mark the runs they were writing
-        interruption.kill_children(sparing=mlflow.pids)
+        interruption.kill_children(sparing=mlflow.pid)
         for run in store.client.runs(sweep=sweep.id):
             store.client.mark_killed(run)
         raise

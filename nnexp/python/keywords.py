@@ -16,7 +16,7 @@ from nnexp.config import DATASETS, IN_MEMORY, RUN_KEYS, Config, default_values
 from nnexp.data.sources import Loader
 from nnexp.study.trial import Trial, checked
 from nnexp.verdicts.advice import as_call
-from nnexp.workers import Workers, result_of
+from nnexp.workers import Worker, result_of
 
 LISTS = ("measure", "dataset.drop", "dataset.keep", "dataset.categorical")  # a list is one value
 SWEPT_TYPES = (list, range, np.ndarray, pd.Series, pd.Index)
@@ -97,7 +97,7 @@ def _plain(value: Any) -> Any:
 
 def _read_experiment(experiment: Any) -> tuple[Config, dict[str, list[Any]]]:
     """In another process, since Hydra's state is global and may be the user's."""
-    with Workers("reads the experiment") as hydra:
+    with Worker("reads the experiment") as hydra:
         reading = hydra.call("nnexp.cli.planning:read_experiment", os.fspath(experiment))
         config, choices = result_of(reading)
     return config, choices

@@ -1,15 +1,13 @@
 """Figures as SVG and PNG, drawn in other processes: the renderer is slow and holds the GIL."""
 
-import os
 from concurrent.futures import Future
-from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from platformdirs import user_cache_path
-
-from nnexp.workers import Workers, result_of
+from nnexp.cache import cached_text
+from nnexp.workers import Worker, result_of
 
 if TYPE_CHECKING:
     from nnexp.study.trial import Trial
@@ -18,8 +16,8 @@ PNG_SCALE = 1.5
 LARGE_TABLE = 200_000  # rows
 
 
-class FigureWorker(Workers):
-    def __init__(self, after: Workers | None = None) -> None:
+class FigureWorker(Worker):
+    def __init__(self, after: Worker | None = None) -> None:
         super().__init__("draws the figures", after=after)
 
     def warm_up(self, trials: "list[Trial]") -> None:
@@ -37,7 +35,7 @@ class FigureWorker(Workers):
 
 def add_pngs(drawings: list[Future[Path]]) -> None:
     """Each on the second core, while the next SVG is drawn."""
-    with Workers("draws the PNG files") as worker:
+    with Worker("draws the PNG files") as worker:
         for png in [worker.call(f"{__name__}:_add_png", result_of(svg)) for svg in drawings]:
             result_of(png)
 
@@ -66,12 +64,5 @@ def _script() -> str:
     """Cached, as bundling takes over a second."""
     import vl_convert
 
-    cached = user_cache_path("nnexp") / f"vega-{version('vl-convert-python')}.js"
-    with suppress(OSError):
-        return cached.read_text("utf-8")
-    script = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-    with suppress(OSError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        (draft := cached.with_suffix(f".{os.getpid()}")).write_text(script, "utf-8")
-        draft.replace(cached)
-    return script
+    bundle = partial(vl_convert.javascript_bundle, "window.vegaEmbed = vegaEmbed;")
+    return cached_text(f"vega-{version('vl-convert-python')}.js", bundle)

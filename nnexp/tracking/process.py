@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from nnexp.tracking.location import Location, StoreError
-from nnexp.workers import Workers, result_of
+from nnexp.workers import Worker, result_of
 
 if TYPE_CHECKING:
     from nnexp.tracking.client import Client
@@ -31,7 +31,7 @@ IMPORTS = ("nnexp.tracking.client", "mlflow.store.tracking.sqlalchemy_store", "m
 _clients: dict[Location, "Client"] = {}  # in the child
 
 
-class StoreProcess(Workers):
+class StoreProcess(Worker):
     def __init__(self) -> None:
         super().__init__("talks to MLflow", *IMPORTS, environment=MLFLOW_SETTINGS | os.environ)
 

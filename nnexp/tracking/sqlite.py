@@ -16,9 +16,9 @@ from urllib.request import url2pathname
 from uuid import uuid4
 
 import mlflow
-from platformdirs import user_cache_path
 from sqlalchemy import Engine, event
 
+from nnexp.cache import cached_text
 from nnexp.tracking.location import sqlite_uri
 
 ARTIFACTS = "mlartifacts"  # the folder beside the database
@@ -54,7 +54,7 @@ def _create(file: Path) -> None:
 
     Beside an empty file, SQLite discards the journal that a deleted store left behind.
     """
-    statements = _empty_store()
+    statements = json.loads(cached_text(f"empty-mlflow-{mlflow.__version__}.json", _empty_store))
     file.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(file, timeout=20)) as database, database:
         database.execute("BEGIN EXCLUSIVE")
@@ -63,21 +63,14 @@ def _create(file: Path) -> None:
                 database.execute(statement)
 
 
-def _empty_store() -> list[str]:
-    """The SQL that makes one. It is cached, as MLflow's migrations take a second."""
-    cached = user_cache_path("nnexp") / f"empty-mlflow-{mlflow.__version__}.json"
-    with suppress(OSError, ValueError):
-        return list(json.loads(cached.read_bytes()))
+def _empty_store() -> str:
+    """The SQL statements that make one, as JSON. MLflow's migrations take a second."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         _migrate(draft := Path(folder, "store.db"))
         with closing(sqlite3.connect(draft)) as database:
             # The default experiment names this folder. MLflow makes it anew where the store opens.
             database.execute("DELETE FROM experiments")
-            statements = list(database.iterdump())[1:-1]  # without BEGIN and COMMIT
-    with suppress(OSError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        cached.write_text(json.dumps(statements))
-    return statements
+            return json.dumps(list(database.iterdump())[1:-1])  # without BEGIN and COMMIT
 
 
 def _migrate(file: Path) -> None:
