@@ -48,6 +48,7 @@ def references_table(sweep: Sweep) -> pd.DataFrame:
             shared
             | {"dataset": data.name, "model": model, "metric": data.metric}
             | {"val_score": fmean(scores), "val_score_std": pd.Series(scores).std()}
+            | {"repeats": len(data.references.get(model, range(data.n_compared)))}
             for model, scores in ({"the trivial baseline": [data.chance]} | data.references).items()
         ]
     return pd.DataFrame(rows)

@@ -31,16 +31,43 @@ MOST_CELLS = 5_000_000
 MOST_ROWS = {BOOSTING: 100_000, KERNEL: 2_000}
 MOST_ROWS_OTHERWISE = 10_000
 MOST_TREES = 2_000  # boosting grows one for each class in each round
+FEW_CLASSES = 3  # with more, boosting takes longer than a sweep's networks
 
 
-def reference_scores(trial: Trial, prepared: Prepared) -> dict[str, float]:
+def reference_scores(trial: Trial, prepared: Prepared, repeat: int) -> dict[str, float]:
+    """Costly boosting begins with the first repeat alone: see `by_model`."""
+    models = _models(trial, len(prepared.y_train))
+    if repeat and len(trial.dataset.class_sizes) > FEW_CLASSES:
+        models.pop(BOOSTING, None)
+    return _scores(trial, prepared, models)
+
+
+def by_model(
+    trial: Trial, splits: list[Prepared], scores: list[dict[str, float]]
+) -> dict[str, list[float]]:
+    """Each model's scores on every split, or on the first alone. Boosting goes on if it leads."""
+    first = scores[0]
+    if max(first, key=lambda name: trial.metric.sign * first[name], default=None) == BOOSTING:
+        boosting = {BOOSTING: _models(trial, 0)[BOOSTING]}
+        scores = [
+            known if BOOSTING in known else known | _scores(trial, split, boosting)
+            for split, known in zip(splits, scores, strict=True)
+        ]
+    everywhere = set(first).intersection(*scores)
+    return {
+        name: [each[name] for each in scores] if name in everywhere else [first[name]]
+        for name in first
+    }
+
+
+def _scores(trial: Trial, prepared: Prepared, models: dict[str, Any]) -> dict[str, float]:
     most = max(200, MOST_CELLS // prepared.X_train.shape[1])
     X, y = _sample(prepared.X_train, prepared.y_train, min(most, MOST_ROWS[BOOSTING]))
     X_val, y_val = _sample(prepared.X_val, prepared.y_val, min(most, MOST_ROWS_OTHERWISE))
     scaler = StandardScaler().fit(X)
     X, X_val = scaler.transform(X), scaler.transform(X_val)
     scores = {}
-    for name, model in _models(trial, len(y)).items():
+    for name, model in models.items():
         rows = slice(min(MOST_ROWS.get(name, MOST_ROWS_OTHERWISE), max(200, most // 5)))
         rows = slice(None) if name == BOOSTING else rows
         is_weighted = trial.metric.wants_balance and has_fit_parameter(model, "sample_weight")

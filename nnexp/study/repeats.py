@@ -109,8 +109,9 @@ def repeats_to_compare(trial: Trial) -> int:
     return min(trial.data.repeats, 5, math.ceil(ROWS_TO_COMPARE / n_val))
 
 
-def data_facts(trial: Trial, splits: list[Prepared], scores: list[dict[str, float]]) -> DataFacts:
-    """`scores` are the references' on the first of the `splits`."""
+def data_facts(
+    trial: Trial, splits: list[Prepared], references: dict[str, list[float]]
+) -> DataFacts:
     dataset, metric, first = trial.dataset, trial.metric, splits[0]
     sizes, n_val = dataset.class_sizes, len(first.y_val)
     is_by_class = sizes.size and trial.metric_name != "accuracy"
@@ -126,7 +127,7 @@ def data_facts(trial: Trial, splits: list[Prepared], scores: list[dict[str, floa
         needs_weights=bool(metric.wants_balance and sizes.max() > 1.5 * sizes.min()),
         n_effective=n_val
         * float(harmonic_mean(sizes.tolist()) / sizes.mean() if is_by_class else 1),
-        n_compared=len(scores),
+        n_compared=len(splits),
         target=dataset.target,
         columns=dataset.cleaner.columns[:MOST_NAMED_COLUMNS],
         notes=list(dataset.notes),
@@ -137,11 +138,7 @@ def data_facts(trial: Trial, splits: list[Prepared], scores: list[dict[str, floa
         n_inputs=first.X_train.shape[1],
         n_classes=len(sizes),
         chance=fmean(trial.baseline(split.y_train, split.y_val) for split in splits),
-        references={
-            name: [each[name] for each in scores]
-            for name in scores[0]
-            if all(name in each for each in scores)
-        },
+        references=references,
     )
 
 

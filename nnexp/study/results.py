@@ -45,6 +45,19 @@ class DataFacts:
     references: dict[str, list[float]]  # scikit-learn models' validation scores, by repeat
 
     @property
+    def best_reference(self) -> tuple[str, list[float]] | None:
+        """Its name and scores. One that was tried on fewer splits does not compare."""
+        most = max(map(len, self.references.values()), default=0)
+        whole = [pair for pair in self.references.items() if len(pair[1]) == most]
+        return max(whole, key=lambda pair: self.sign * fmean(pair[1]), default=None)
+
+    def shown_reference(self, name: str) -> str:
+        scores = self.references[name]
+        is_partial = len(scores) < self.n_compared
+        splits = f" on {len(scores)} of {self.n_compared} splits" if is_partial else ""
+        return self.shown(fmean(scores)) + splits
+
+    @property
     def curve_label(self) -> str:
         return "accuracy" if self.n_classes else "R²"
 

@@ -16,7 +16,7 @@ from nnexp.data.memory import release_memory
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split
 from nnexp.estimators.fitting import HALT
-from nnexp.study.references import reference_scores
+from nnexp.study.references import by_model, reference_scores
 from nnexp.study.repeats import Repeat, data_facts, repeats_to_compare, summarise, train_repeat
 from nnexp.study.results import DataFacts, Result
 from nnexp.study.trial import Trial
@@ -125,14 +125,15 @@ class Runner:
         if trial.data.bins:  # the references do better without, and are quicker
             splits = self._prepare(trial.changed({"bins": 0}), len(splits))
         scores = [
-            self._pool.submit(lambda split: reference_scores(trial, split.result()), split)
-            for split in splits
+            self._pool.submit(lambda at: reference_scores(trial, splits[at].result(), at), at)
+            for at in range(len(splits))
         ]
-        return self._pool.submit(
-            lambda: data_facts(
-                trial, [it.result() for it in splits], [it.result() for it in scores]
-            )
-        )
+
+        def facts() -> DataFacts:
+            ready = [split.result() for split in splits]
+            return data_facts(trial, ready, by_model(trial, ready, [it.result() for it in scores]))
+
+        return self._pool.submit(facts)
 
     def _train(
         self,

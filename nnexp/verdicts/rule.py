@@ -45,7 +45,7 @@ def judge(sweep: Sweep, tried: Tried | None = None) -> None:
 def reachable(entries: list[Entry], tried: Tried) -> tuple[str, float]:
     """What does best on these splits, and its merit."""
     data = entries[0].result.data
-    rivals = [(name, data.sign * fmean(scores)) for name, scores in data.references.items()]
+    rivals = [(best[0], data.sign * fmean(best[1]))] if (best := data.best_reference) else []
     rivals += [(entry.name, entry.result.merit) for entry in entries]
     rivals += [
         (f"{entry.name} with {remedy.words}", _reach(entry, remedy))

@@ -82,15 +82,15 @@ def _against_others(entry: Entry, winner: Winner) -> str:
     text = f"The baseline, which always answers {answer}, scores {data.shown(baseline)}."
     if winner.test_score is not None and not beats_baseline(entry):
         text += " On the test rows the network shows no skill."
-    if not data.references:
+    if not data.best_reference:
         return text
-    name, scores = max(data.references.items(), key=lambda pair: data.sign * fmean(pair[1]))
+    name, scores = data.best_reference
     ours = entry.result.final["val_score"][: len(scores)]
     lead = Difference.between([data.sign * it for it in scores], entry.result.merits("val"), data)
     text += f" On validation rows the best other model, {name}, scores {data.shown(fmean(scores))}"
     text += f" against this network's {data.shown(fmean(ours))}"
     if name != BOOSTING and BOOSTING in data.references:
-        text += f", and {BOOSTING} {data.shown(fmean(data.references[BOOSTING]))}"
+        text += f", and {BOOSTING} {data.shown_reference(BOOSTING)}"
     is_better = lead.mean > max(2 * lead.error, AS_GOOD)
     return text + (f". Here {name} is better." if is_better else ".")
 

@@ -73,6 +73,19 @@ def test_interval_holds_the_score_on_fresh_rows_and_the_right_columns_matter():
     assert n_held >= 8
 
 
+@pytest.mark.parametrize(("has_steps", "n_repeats"), [(True, 3), (False, 1)])
+def test_boosting_of_many_classes_goes_on_only_where_it_leads(has_steps, n_repeats):
+    X = np.random.default_rng(0).normal(size=(500, 12))
+    y = np.digitize(X[:, 0], [-1, 0, 1]) if has_steps else X.reshape(-1, 3, 4).sum(1).argmax(1)
+    sweep, _ = sweep_of(X, y, repeats=3)
+    repeats = sweep.references.set_index("model").repeats
+    assert repeats.pop("gradient boosting") == n_repeats
+    assert set(repeats) == {3}
+    said = " ".join(repr(sweep).split())
+    assert ("best other model, gradient boosting" in said) == has_steps
+    assert ("on 1 of 3 splits" in said) != has_steps
+
+
 def test_users_data_gets_scikit_learns_default_boosting():
     X, y = make_friedman1(600, noise=1, random_state=0)
     sweep, entry = sweep_of(X, y, repeats=1, epochs=2)
