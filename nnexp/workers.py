@@ -14,7 +14,6 @@ import traceback
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self, TypeVar
@@ -53,7 +52,7 @@ class Worker:
             stderr=subprocess.DEVNULL,
         )
         self.pid: int = self._process.pid
-        self._imports: Future[None] = self.call(f"{__name__}:_load", modules)
+        self._imports: Future[None] = self.call("nnexp.imports:preload", *modules)
 
     def __enter__(self) -> Self:
         return self
@@ -114,13 +113,3 @@ def serve() -> None:
             answer = error
         pickle.dump(answer, answers)
         answers.flush()
-
-
-def _load(modules: list[str]) -> None:
-    gc.disable()
-    try:
-        for module in modules:
-            import_module(module)
-    finally:
-        gc.freeze()  # an import makes a great many objects, and they all stay
-        gc.enable()

@@ -12,7 +12,7 @@ from typing import Any
 
 from nnexp.checks import InputError
 from nnexp.cli.arguments import Parser, parse
-from nnexp.cli.imports import import_first
+from nnexp.imports import BEFORE_SKOPS, preload
 from nnexp.report.files import FigureWorker
 from nnexp.tracking.finding import find_sweep, find_winners, list_sweeps
 from nnexp.tracking.location import Location
@@ -58,7 +58,7 @@ def report(words: list[str]) -> int:
 
 
 def predict(words: list[str]) -> int:
-    import_first()
+    preload(BEFORE_SKOPS)
     parser = Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("--model", type=Path)
     options, rest = parser.parse_known_args(words)
@@ -105,6 +105,7 @@ def export(words: list[str]) -> int:
 
 
 def _write_predictions(folder: Path, names: list[str], keys: Any, *, may_run_code: bool) -> None:
+    preload("nnexp.tracking.packing")
     from nnexp.data.predicting import predict_file
     from nnexp.data.settings import FileFormat
     from nnexp.data.sources import expand_home

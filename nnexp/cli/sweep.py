@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nnexp.cli import interruption
 from nnexp.cli.arguments import Arguments, parse
-from nnexp.cli.imports import import_first
+from nnexp.imports import BEFORE_SKOPS, preload
 from nnexp.report.files import FigureWorker
 from nnexp.tracking.location import NothingStoredError, StoreError
 from nnexp.tracking.process import StoreProcess
@@ -28,11 +28,12 @@ def run(typed: list[str]) -> int:
 
 
 def _sweep(arguments: Arguments, mlflow: StoreProcess, worker: FigureWorker) -> int:
-    import_first()
+    preload(BEFORE_SKOPS, "nnexp.cli.planning")
     from nnexp.cli.planning import make_plan
 
     plan = make_plan(arguments)  # a typo does not wait for the seconds of imports below
 
+    preload("nnexp.sweeps", "nnexp.report.page")
     from nnexp import sweeps
     from nnexp.cli import launching, output
     from nnexp.report import terminal

@@ -74,7 +74,8 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compilation: Any) -> None:
         name = compilation.data["dispatcher"].py_func.__qualname__
-        if not self.is_given and name.endswith(SOURCE_DIGEST):
+        is_slow = name.endswith(SOURCE_DIGEST) and not name.startswith("apply")  # a single call
+        if is_slow and not self.is_given:
             self.is_given = True
             logging.getLogger("nnexp").warning(
                 "Compiling nnexp's engine. This takes a few seconds, and is kept for later runs."

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from nnexp.tracking import descriptions, models, view
+from nnexp.tracking import descriptions, models, sqlite, view
 from nnexp.tracking.connection import connect, explaining, retry_on_duplicate
 from nnexp.tracking.location import Location
 from nnexp.tracking.records import LONGEST_VALUE, Comparison, NewRun, PackedModel, StoredRun
@@ -132,8 +132,12 @@ class Client:
                 return found
 
     def _fill(self, run_id: str, run: NewRun) -> None:
-        now = _now()
-        metrics = [Metric(key, value, now, step) for key, value, step in run.metrics]
+        now, points = _now(), run.metrics
+        if file := self.location.file:
+            last = {point[0]: point for point in points}
+            sqlite.add_points(file, run_id, [it for it in points if it is not last[it[0]]], now)
+            points = list(last.values())
+        metrics = [Metric(key, value, now, step) for key, value, step in points]
         parameters = [Param(key, value[:LONGEST_VALUE]) for key, value in run.parameters.items()]
         self._mlflow.log_batch(run_id, metrics, parameters, synchronous=True)
         if digest := run.tags.get("data.digest"):

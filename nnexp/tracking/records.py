@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 LONGEST_VALUE = 5000  # of a tag or a parameter
+Point = tuple[str, float, int]  # key, value, step
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,7 +12,7 @@ class NewRun:
     status: str
     tags: dict[str, str]
     parameters: dict[str, str]
-    metrics: list[tuple[str, float, int]] = field(default_factory=list)  # key, value, step
+    metrics: list[Point] = field(default_factory=list)  # each key's in the order of their steps
     files: dict[str, str] = field(default_factory=dict)  # name: text
 
 

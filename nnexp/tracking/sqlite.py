@@ -20,6 +20,7 @@ from sqlalchemy import Engine, event
 
 from nnexp.cache import cached_text
 from nnexp.tracking.location import sqlite_uri
+from nnexp.tracking.records import Point
 
 ARTIFACTS = "mlartifacts"  # the folder beside the database
 PATH_COLUMNS = (
@@ -47,6 +48,24 @@ def get_ready(file: Path, *, will_write: bool) -> None:
 
 def new_artifact_folder(file: Path) -> str:
     return (file.parent / ARTIFACTS / f"nnexp-{uuid4().hex[:8]}").as_uri()
+
+
+def add_points(file: Path, run_id: str, points: list[Point], timestamp: int) -> None:
+    """Finite points of curves whose last points go through MLflow, which keeps the latest values.
+
+    MLflow makes an object of each point, which takes as long as all else in saving a run.
+    """
+    columns = "key, value, step, run_uuid, timestamp, is_nan"
+    with closing(sqlite3.connect(_existing(file), timeout=20, uri=True)) as database, database:
+        database.executemany(
+            f"INSERT INTO metrics ({columns}) VALUES (?, ?, ?, ?, ?, 0)",
+            [(*point, run_id, timestamp) for point in points],
+        )
+
+
+def _existing(file: Path) -> str:
+    """An address that does not create the file anew, if it was deleted."""
+    return f"{file.as_uri()}?mode=rw"
 
 
 def _create(file: Path) -> None:
