@@ -188,9 +188,10 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             train, val, self._weight_seen if resumes and is_partial else (0.0, 0)
         )
         state = run_epochs(network, data, plan, self, state)
-        others = zip(member_seeds(seed, self.ensemble)[1:], splits, strict=False)
+        del train, val, data  # each member has a copy of the rows, and only one is held at a time
+        others = member_seeds(seed, self.ensemble)[1:]
         try:
-            self._other_networks = tuple(self._member(own, *split) for own, split in others)
+            self._other_networks = tuple(self._member(own, *next(splits)) for own in others)
         except DivergenceError as error:
             error.history = history_of(state.curves[: error.epoch - 1])
             raise

@@ -27,7 +27,7 @@ def test_from_a_file_to_an_exported_model(here):
     stripes(400, 0).to_csv("t.csv", index=False)
     (new := stripes(200, 1)).drop(columns="kind").to_csv("new.csv", index=False)
     answer = command(here, "experiment=best dataset.path=t.csv epochs=30 n_jobs=1").stdout
-    assert answer.count("Winner: ") == answer.count("Winner: bins=8") == 1
+    assert answer.count("Winner: ") == answer.count("Winner: bins=16") == 1
     command(here, "export winner")
     lines = command(here, "predict new.csv --model winner").stdout.splitlines()[1:]
     assert np.mean([line.split(",")[0] for line in lines] == new.kind) > 0.85
