@@ -15,10 +15,8 @@ from numba.core.ccallback import CFunc
 from numba.core.errors import NumbaError
 
 from nnexp.checks import InputError, require
-from nnexp.engine import elementary
 from nnexp.engine.compilation import IS_COMPILED, OPTIONS, Floats, Real, cache_on_disk, kernel
 from nnexp.engine.elementary import exp, expm1
-from nnexp.engine.substitutes import SUBSTITUTES
 
 # A built-in's name, the user's (function, derivative), or `module.name` for such a pair.
 Activation = str | tuple[Callable[[Any], Any], Callable[[Any], Any]]
@@ -35,8 +33,10 @@ def sigmoid(z: Real) -> tuple[Real, Real]:
 
 @kernel
 def tanh(z: Real) -> tuple[Real, Real]:
-    a = elementary.tanh(z)
-    return a, type(z)(1) - a * a
+    real = type(z)
+    e = expm1(real(-2) * abs(z))
+    a = np.copysign(e / (e + real(2)), z)
+    return a, real(1) - a * a
 
 
 @kernel
@@ -155,8 +155,6 @@ def _compile(activate: Activate, dtype: np.dtype[Any], cache_name: str | None = 
 
 def _with_its_helpers(function: Any, callers: tuple[Any, ...] = ()) -> Any:
     """Compile a user's function with the plain ones it calls, as a derivative often does."""
-    if id(function) in SUBSTITUTES:
-        return SUBSTITUTES[id(function)]
     if (
         not inspect.isfunction(function)
         or function in callers
