@@ -102,7 +102,7 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str, bins: int) -
         handle_unknown="infrequent_if_exist",
         min_frequency=2,
         max_categories=MOST_CATEGORIES,
-        dtype=np.float32,
+        dtype=np.uint8 if numbers else np.float32,  # joining widens it, in one copy
     )
     branches = [
         ("numbers", scaled(is_time=False), [name for name in numbers if name not in in_time]),

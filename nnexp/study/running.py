@@ -102,28 +102,35 @@ class Runner:
         previous: Trial | None = None
         fits: list[Future[Repeat]] = []
         for trial in trials:
-            dataset = trial.dataset
+            dataset, n_compared = trial.dataset, repeats_to_compare(trial)
+            is_new_setting = previous is None or previous.setting != trial.setting
             if previous is None or previous.inputs != trial.inputs:
-                splits = self._prepare(trial, trial.data.repeats)
+                splits = self._prepare(trial, range(n_compared))
+                if is_new_setting:  # so that they run while a large table's other splits are made
+                    gather_facts = self._start_references(trial, splits[:])
+                splits += self._prepare(trial, range(n_compared, trial.data.repeats))
             goes_on = previous is not None and _family(previous) == _family(trial)
             fits = [
                 self._pool.submit(self._train, trial, dataset, split, fits[at] if goes_on else None)
                 for at, split in enumerate(splits)
             ]
-            if previous is None or previous.setting != trial.setting:
-                facts = self._facts(trial, splits[: repeats_to_compare(trial)])
+            if is_new_setting:
+                facts = self._pool.submit(gather_facts)
+                del gather_facts  # it holds splits
             previous = trial
             yield _when_all_done([*fits, facts], partial(_outcome, trial, facts, fits))
 
-    def _prepare(self, trial: Trial, n_repeats: int) -> list[Future[Prepared]]:
-        dataset = trial.dataset
-        return [self._pool.submit(prepare_repeat, trial, dataset, at) for at in range(n_repeats)]
+    def _prepare(self, trial: Trial, repeats: range) -> list[Future[Prepared]]:
+        return [self._pool.submit(prepare_repeat, trial, trial.dataset, at) for at in repeats]
 
-    def _facts(self, trial: Trial, splits: list[Future[Prepared]]) -> Future[DataFacts]:
+    def _start_references(
+        self, trial: Trial, splits: list[Future[Prepared]]
+    ) -> Callable[[], DataFacts]:
+        """What it returns waits for them."""
         if trial.setting in self._known:
-            return self._pool.submit(self._known.__getitem__, trial.setting)
+            return lambda: self._known[trial.setting]
         if trial.data.bins:  # the references do better without, and are quicker
-            splits = self._prepare(trial.changed({"bins": 0}), len(splits))
+            splits = self._prepare(trial.changed({"bins": 0}), range(len(splits)))
         scores = [
             self._pool.submit(lambda at: reference_scores(trial, splits[at].result(), at), at)
             for at in range(len(splits))
@@ -133,7 +140,7 @@ class Runner:
             ready = [split.result() for split in splits]
             return data_facts(trial, ready, by_model(trial, ready, [it.result() for it in scores]))
 
-        return self._pool.submit(facts)
+        return facts
 
     def _train(
         self,

@@ -14,7 +14,7 @@ def start(*program):
 echo = "print(flush=True); print(input())"
 launcher = "import subprocess, sys; subprocess.run([sys.executable, '-c', sys.argv[1]])"
 spared, other = start(launcher, echo), start(launcher, echo)
-kill_children(sparing=[spared.pid])
+kill_children(sparing=spared.pid)
 print([process.communicate("alive")[0].strip() for process in (spared, other)])
 """
 

@@ -11,7 +11,7 @@ import pytest
 from nnexp.checks import InputError
 from nnexp.data.settings import FileFormat, TableSource
 from nnexp.data.splitting import rows_for_test
-from nnexp.data.tables import delimited
+from nnexp.data.tables import delimited, threads
 from nnexp.data.tables.grid import grid_of
 from nnexp.data.tables.loading import load_table
 from nnexp.data.tables.values import plain_numbers
@@ -50,6 +50,16 @@ def write_long(path, last_line, encoding="utf-8"):
     rows = "".join(f"{at / 7:.4f},{'abc'[at % 3]},{at % 2}\n" for at in range(12_000))
     path.write_text(f"size,kind,label\n{rows}{last_line}\n", encoding)
     return TableSource(str(path))
+
+
+def test_a_long_table_is_read_as_pandas_reads_it(tmp_path):
+    rng, n_rows = np.random.default_rng(0), threads.LONG_TABLE + 1
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 5)).round(4)).add_prefix("x")
+    frame = frame.mask(rng.random(frame.shape) < 0.01)
+    frame["kind"], frame["label"] = rng.choice(["a, b", "c"], n_rows), rng.integers(2, size=n_rows)
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    found = load_table(TableSource(str(tmp_path / "table.csv"))).X.astype({"kind": "str"})
+    pd.testing.assert_frame_equal(found, pd.read_csv(tmp_path / "table.csv").drop(columns="label"))
 
 
 def test_a_short_line_far_down_is_named(tmp_path):

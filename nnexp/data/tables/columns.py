@@ -15,6 +15,7 @@ from nnexp.checks import InputError, hint
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables import comparing, dates, values
 from nnexp.data.tables.header import SAMPLE_CELLS, SAMPLE_ROWS, name_key
+from nnexp.data.tables.threads import by_column
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions
 
 NUMBER, DATE, CATEGORY = "number", "date", "category"
@@ -44,13 +45,12 @@ def kind_of(column: pd.Series) -> str:
 def with_plain_numbers(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
     """The columns that leave no doubt become floats, so that nothing reads their text again."""
 
-    def typed(column: pd.Series) -> pd.Series:
+    def typed(name: str) -> pd.Series:
+        column = cells[name]
         numbers = values.plain_numbers(column, decimal) if column.dtype == "str" else None
         return column if numbers is None else numbers
 
-    return pd.DataFrame(
-        {name: typed(column) for name, column in cells.items()}, cells.index, copy=False
-    )
+    return pd.DataFrame(by_column(typed, cells, len(cells)), cells.index, copy=False)
 
 
 def unit_of(column: pd.Series) -> str:
@@ -205,12 +205,15 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return cells[found].set_axis(self.columns, axis=1)
 
     def convert(self, cells: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
-        units = self.units or {}
-        typed = {
-            n: values.to_numbers(cells[n], conventions, units.get(n, "")) for n in self.numbers
-        }
+        units, n_rows = self.units or {}, len(cells)
+        typed = by_column(
+            lambda name: values.to_numbers(cells[name], conventions, units.get(name, "")),
+            self.numbers,
+            n_rows,
+        )
+        # Not on threads, since reading dates changes the warning filters for a while.
         typed |= {name: dates.to_days(cells[name], conventions) for name in self.dates}
-        typed |= {name: _to_categories(cells[name]) for name in self.categories}
+        typed |= by_column(lambda name: _to_categories(cells[name]), self.categories, n_rows)
         for name, seen in (self.seen or {}).items():
             typed[name] = comparing.in_seen_spelling(typed[name], seen)
         return pd.DataFrame(typed, cells.index, copy=False)

@@ -116,8 +116,8 @@ def _even_block(lines: list[str], first: int, separator: str) -> Block | None:
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
-            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ReadOptions(column_names=names, use_threads=len(lines) > SAMPLE_LINES),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
             ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nnexp.checks import InputError
+from nnexp.data.tables.threads import by_column
 
 MOST_CELLS = 200_000_000
 CELLS_AT_A_TIME = 400_000
@@ -41,17 +42,18 @@ def grid_of(blocks: Iterable[Block]) -> tuple[pd.DataFrame, pd.Series]:
     pieces, places, n_cells = [], [], 0
     for lines, widths, columns in blocks:
         check_size(n_cells := n_cells + len(columns) * len(lines), MOST_CELLS, "cells or more")
-        pieces.append(
-            pa.table({str(at): pc.utf8_trim_whitespace(c) for at, c in enumerate(columns)})
-        )
+        pieces.append(pa.table({str(at): column for at, column in enumerate(columns)}))
         places.append((lines, widths))
     if not pieces:
         raise InputError("it is empty.")
     lines, widths = np.hstack(places)
-    chunked = pa.concat_tables(pieces, promote_options="default").columns
-    del pieces, columns  # so that each column's chunks are freed once they are joined
-    text = (chunked.pop(0).fill_null("") for _ in range(len(chunked)))
-    grid = pd.DataFrame({at: pd.array(c, "str") for at, c in enumerate(text)}, lines, copy=False)
+    raw = dict(enumerate(pa.concat_tables(pieces, promote_options="default").columns))
+    del pieces, columns  # so that each column is freed once it is trimmed
+
+    def trimmed(at: int) -> Any:
+        return pd.array(pc.utf8_trim_whitespace(raw.pop(at)).fill_null(""), "str")
+
+    grid = pd.DataFrame(by_column(trimmed, raw, len(lines)), lines, copy=False)
     has_text = count_filled(grid) > 0
     if not has_text.any():
         raise InputError("it is empty.")

@@ -36,6 +36,7 @@ from nnexp.data.tables.layout import Table
 from nnexp.data.tables.new_rows import read_like
 from nnexp.data.tables.separating import separated
 from nnexp.data.tables.target import describe_classes, read_target
+from nnexp.data.tables.threads import by_column
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, case_twins, is_code
 
 FEWEST_ROWS = 10
@@ -148,7 +149,7 @@ def _choose_features(
     codes = [n for n in inputs if n in asked or (inputs[n].dtype == "str" and is_code(inputs[n]))]
     inputs = inputs.astype(dict.fromkeys(codes, "category")) if codes else inputs
     typed = with_plain_numbers(inputs, conventions.decimal)
-    kinds = {name: kind_of(column) for name, column in typed.items()}
+    kinds = by_column(lambda name: kind_of(typed[name]), typed, len(typed))
     units = {n: unit for n in kinds if kinds[n] == NUMBER and (unit := unit_of(typed[n]))}
 
     def cleaner_of(names: Iterable[str]) -> TableCleaner:

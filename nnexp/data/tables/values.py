@@ -124,7 +124,8 @@ def _parsed(cells: pa.Array, is_number: pa.Array, like: pd.Series) -> pd.Series:
 
 
 def _bounded(numbers: NDArray[np.float64], like: pd.Series) -> pd.Series:
-    bounded = np.where((numbers < LARGEST) & (numbers > -LARGEST), numbers, np.nan)
+    is_beyond = (numbers >= LARGEST) | (numbers <= -LARGEST)
+    bounded = np.where(is_beyond, np.nan, numbers) if is_beyond.any() else numbers
     return pd.Series(bounded, like.index, name=like.name, copy=False)
 
 
