@@ -87,6 +87,7 @@ def test_piped_output_is_a_plain_table_within_100_columns(sweep):
     assert (folder / re.search(r"Report: +(\S+)", output)[1]).is_file()
 
 
+@pytest.mark.slow
 def test_report_and_dataframe_are_rebuilt_from_mlflow_alone(sweep):
     folder, output = sweep
     (first,) = folder.glob("multirun/*/*")

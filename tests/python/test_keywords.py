@@ -176,6 +176,7 @@ def process_state():
 
 
 @pytest.mark.parametrize("tracking", [False, True])
+@pytest.mark.slow
 def test_interrupt_leaves_nothing_changed_or_running_and_the_next_call_works(here, tracking):
     sweep(X, y)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it

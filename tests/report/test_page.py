@@ -134,6 +134,7 @@ def test_one_huge_loss_leaves_room_for_the_others_and_divergence_is_said(page, w
     assert "2 of 2 networks diverged." in page.locator(".answer").inner_text()
 
 
+@pytest.mark.slow
 def test_page_of_2000_configurations_is_small_and_draws_any_row(page, write):
     sweep = run("-m dataset=moons width=2,8 epochs=400 repeats=1")
     many = [replace(copy(sweep.entries[1]), winner=None, playback=None) for _ in range(1998)]

@@ -23,6 +23,7 @@ def stripes(n_rows, seed):
     return pd.DataFrame({"size": size, "colour": colour, "kind": kind})
 
 
+@pytest.mark.slow
 def test_from_a_file_to_an_exported_model(here):
     stripes(400, 0).to_csv("t.csv", index=False)
     (new := stripes(200, 1)).drop(columns="kind").to_csv("new.csv", index=False)

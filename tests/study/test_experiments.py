@@ -61,6 +61,7 @@ def test_a_deep_plain_network_is_told_to_add_them():
     assert (verdict.cause, verdict.advice) == ("stalled", {"residual": [True]})
 
 
+@pytest.mark.slow
 def test_only_weight_decay_turns_memory_into_the_rule():
     entries = run("experiment=grokking epochs=1000,6000 repeats=1").entries
     assert [entry.result.average("train_score") for entry in entries] == [1] * 4

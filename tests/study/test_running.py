@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from studies import run, trials_of
+from studies import run, trained, trials_of
 
 from nnexp import NeuralNetworkClassifier
 from nnexp.data import sources
@@ -44,9 +44,9 @@ def test_numbers_do_not_depend_on_n_jobs():
     ["dropout=0.2", "schedule=adaptive", "schedule=cosine", "patience=2", "optimizer=lbfgs"],
 )
 def test_shared_fits_give_the_numbers_of_separate_ones(setting):
-    together = run(f"-m dataset=iris {setting} hidden=0,1 epochs=30,3 width=2,5")
+    together = trained(f"-m dataset=iris {setting} hidden=0,1 epochs=30,3 width=2,5")
     for entry, shared in zip(together.entries, numbers(together), strict=True):
-        assert numbers(run(f"dataset=iris {setting} {entry.name}")) == [shared]
+        assert numbers(trained(f"dataset=iris {setting} {entry.name}")) == [shared]
 
 
 def test_long_curves_are_thinned_but_the_table_keeps_all():

@@ -49,6 +49,7 @@ def test_verdict_at_two_seeds(overrides, expected):
     assert trials_of(shlex.join(suggested[3:]))
 
 
+@pytest.mark.slow
 def test_iris_is_never_overfit_by_chance():
     labels = [verdict.label for verdict in verdicts_of("-m dataset=iris seed=range(25)")]
     assert set(labels) <= {"good", "inconclusive"}
