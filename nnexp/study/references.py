@@ -1,5 +1,6 @@
 """What scikit-learn's models reach on a split. Curves alone cannot tell weak from noisy."""
 
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from nnexp.data.preparing import Prepared
 from nnexp.data.settings import BuiltIn
+from nnexp.estimators.fitting import HALT
 from nnexp.study.results import BOOSTING
 from nnexp.study.trial import Trial
 
@@ -68,6 +70,8 @@ def _scores(trial: Trial, prepared: Prepared, models: dict[str, Any]) -> dict[st
     X, X_val = scaler.transform(X), scaler.transform(X_val)
     scores = {}
     for name, model in models.items():
+        if HALT.get([0])[0]:
+            raise CancelledError
         rows = slice(min(MOST_ROWS.get(name, MOST_ROWS_OTHERWISE), max(200, most // 5)))
         rows = slice(None) if name == BOOSTING else rows
         is_weighted = trial.metric.wants_balance and has_fit_parameter(model, "sample_weight")
