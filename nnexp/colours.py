@@ -1,7 +1,7 @@
 """Okabe and Ito's palette, whose colours stay apart for colour-blind readers."""
 
 from collections.abc import Iterator
-from itertools import cycle, product
+from itertools import chain, cycle, islice, product
 from math import dist
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -29,6 +29,14 @@ def run_colours() -> Iterator[str]:
     while len(chosen) < MOST_RUN_COLOURS:
         chosen.append(max(candidates, key=lambda rgb: min(dist(rgb, it) for it in chosen)))
     return cycle(f"#{bytes(rgb).hex()}" for rgb in chosen)
+
+
+def class_colours(n_classes: int) -> list[str]:
+    """For up to `MOST_RUN_COLOURS`."""
+    if n_classes <= len(DISTINCT):
+        return list(DISTINCT[:n_classes])
+    more = (colour for colour in run_colours() if colour not in map(str.lower, DISTINCT))
+    return list(islice(chain(DISTINCT, more), n_classes))
 
 
 def _brightness(rgb: tuple[int, ...]) -> float:

@@ -29,7 +29,7 @@ class Dataset:
     groups: Indices | None = None  # numbered from 0; a group stays on one side of a split
     n_given_val: int = 0  # this many rows at the end are the user's own validation rows
     notes: tuple[str, ...] = ()  # what was understood of a file, for the user to check
-    typed_classes: NDArray[Any] | None = None  # what `classes` stand for, if floats or booleans
+    typed_classes: NDArray[Any] | None = None  # what `classes` stand for, if of another type
     order: Indices | None = None  # each row's rank in time, from 0; equal times share one
     time_columns: tuple[str, ...] = ()  # those that give the order
 

@@ -67,7 +67,7 @@ def _wild_cells(preprocessor: Any, X: pd.DataFrame) -> list[str]:
         return []
     X = X[getattr(imputer, "feature_names_in_", X.columns)]
     return [
-        f"Column {name}: {len(wild):,} far from all training values, taken as their median "
+        f"Column {name}: {len(wild):,} far from all training values, and replaced "
         f"(line {wild.index[0]}: {wild.iloc[0]:g})."
         for name, is_wild in zip(X, imputer.is_wild(X.to_numpy()).T, strict=True)
         if (wild := X[name][is_wild]).size

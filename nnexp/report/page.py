@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nnexp import colours
 from nnexp.config import as_shown
 from nnexp.report import wording
-from nnexp.report.figures import FIGURES, curves, playback
+from nnexp.report.figures import FIGURES, Figure, curves, playback
 from nnexp.report.figures.parts import CONFIG, Spec
 from nnexp.report.files import FigureWorker, add_pngs
 from nnexp.report.results import results_table
@@ -59,6 +59,7 @@ class Report:
             section_names={entry: it.name for it in self._sections for entry in it.entries},
             shown=shown,
             figures=FIGURES,
+            fit_figure=_fit_figure(self._sweep),
             chosen=_first_chosen(self._sections),
             data=_page_data(self._sweep) | {"figures": shown},
             vega=result_of(self._script),
@@ -90,6 +91,15 @@ def _as_file(kind: str, panels: list[Spec]) -> Spec:
         "params": parameters,
         "config": CONFIG,
     }
+
+
+def _fit_figure(sweep: Sweep) -> Figure:
+    """The page shows boundaries and fitted curves under one heading."""
+    kinds = {entry.playback.kind for entry in sweep.entries if entry.playback}
+    boundaries, fits = FIGURES["boundaries"], FIGURES["fits"]
+    if {"line", "plane"} <= kinds:
+        return fits._replace(title=f"{boundaries.title} and {fits.title.lower()}")
+    return fits if "line" in kinds else boundaries
 
 
 def _first_chosen(sections: list[Section]) -> set[Any]:

@@ -20,9 +20,10 @@ MEANINGS = {
 
 def about_data(data: DataFacts) -> str:
     task = f"one of {data.n_classes:,} classes" if data.n_classes else "a number"
+    inputs = "one input" if data.n_inputs == 1 else f"{data.n_inputs:,} inputs"
     rows = f"{data.n_train:,} to train on, {data.n_val:,} to validate and {data.n_test:,} to test"
     return (
-        f"{data.name}: predicting {data.target}, {task}, from {data.n_inputs:,} inputs; scored by "
+        f"{data.name}: predicting {data.target}, {task}, from {inputs}; scored by "
         f"{data.metric_label}. Of {data.n_rows:,} rows, a repeat has {rows}. Validation rows "
         "choose the winner; test rows are used once, to score it."
     )

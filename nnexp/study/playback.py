@@ -56,7 +56,7 @@ def kind_of(dataset: Dataset) -> str | None:
     if dataset.name == "digits" and not dataset.is_table:
         return "images"
     n_inputs = len(dataset.cleaner.columns)
-    has_colours = len(dataset.class_sizes) <= len(colours.DISTINCT) and dataset.y.ndim == 1
+    has_colours = len(dataset.class_sizes) <= colours.MOST_RUN_COLOURS and dataset.y.ndim == 1
     is_dense = dataset.is_table or isinstance(dataset.X, np.ndarray)
     if dataset.cleaner.categories or not (has_colours and is_dense):
         return None
@@ -95,9 +95,9 @@ def record(trial: Trial, split: Future[Prepared], last_epoch: int) -> Playback |
     return Playback(
         str(kind),
         names=[*dataset.cleaner.columns, dataset.target][:2],
-        extent=_rounded(np.c_[grid.low, grid.high].ravel(), 7),
+        extent=[end for ends in np.c_[grid.low, grid.high] for end in _rounded(ends)],
         classes=[] if classes is None else [*map(str, dataset.cleaner.class_names or classes)],
-        points=_rounded(points[shown].T, 7),
+        points=[_rounded(column) for column in points[shown].T],
         labels=_rounded(labels) if classes is None else np.searchsorted(classes, labels).tolist(),
         truth=_rounded(truth(grid.axes(LINE_POINTS)[0])) if truth else [],
         epochs=epochs,
@@ -168,7 +168,7 @@ def as_png(colour: Any, strength: Any, opacity: float = 0.4) -> str:
     shade = np.clip(np.nan_to_num(strength) * SHADES, 0, SHADES - 1).astype(int)
     image = Image.fromarray((colour * SHADES + shade).astype(np.uint8))
     alphas = np.linspace(0.1, 1, SHADES) * opacity * 255
-    used = colours.DISTINCT[: int(np.max(colour)) + 1]
+    used = colours.class_colours(int(np.max(colour)) + 1)
     palette = b"".join(bytes.fromhex(f"{rgb[1:]}{int(a):02x}") for rgb in used for a in alphas)
     image.putpalette(palette, "RGBA")
     image.save(file := io.BytesIO(), "PNG")
@@ -176,7 +176,7 @@ def as_png(colour: Any, strength: Any, opacity: float = 0.4) -> str:
 
 
 def _rounded(values: Any, digits: int = 5) -> list[Any]:
-    """To this many digits of the largest, which keeps the stored text short."""
+    """To this many digits of their range, which keeps the stored text short."""
     values = np.nan_to_num(np.asarray(values, float))
-    places = digits - int(np.ceil(np.log10(abs(values).max() or 1)))
+    places = digits - int(np.ceil(np.log10(np.ptp(values) or abs(values).max() or 1)))
     return list(values.round(places).tolist())

@@ -69,7 +69,7 @@ class DataFacts:
     def shown(self, score: float) -> str:
         is_plain = 0.01 <= abs(score) < 100 or (self.perfect == 1 and abs(score) < 1)
         return (
-            f"{score:.3f}"
+            f"{score:z.3f}"
             if is_plain
             else f"{score:,.0f}"
             if 100 <= score < 1e9

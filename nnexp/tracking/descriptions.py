@@ -31,15 +31,15 @@ def of_experiment(experiment_id: str, comparisons: list[Comparison], earlier: st
         if each.label
     ]
     if winner := next(iter(comparisons[-1].winners), None):
-        links.append(report_link(experiment_id, winner))
+        links.append(report_link(experiment_id, winner, "Open the latest report"))
     while len(line := f"<p>{' · '.join(links)} · {LEGEND}</p>") > LONGEST_VALUE / 2:
         del links[-2]  # the Views menu has them all
     return line + newline + rest
 
 
-def report_link(experiment_id: str, run_id: str) -> str:
+def report_link(experiment_id: str, run_id: str, label: str = "Open the report") -> str:
     """MLflow serves a file only as a download, but runs a page's scripts in its own preview."""
-    return link("Open the report", _path(experiment_id, f"runs/{run_id}/artifacts/report.html"))
+    return link(label, _path(experiment_id, f"runs/{run_id}/artifacts/report.html"))
 
 
 def _path(experiment_id: str, page: str, **query: str) -> str:

@@ -51,6 +51,9 @@ def pack(pipeline: Pipeline, dataset: Dataset, name: str, description: str) -> P
     example = _example(dataset)
     # Fail now, rather than when someone needs the model.
     output = unpack(content, serialization).predict(example)
+    code_columns = [name for name in dataset.cleaner.categories if _has_codes(dataset.X[name])]
+    # MLflow would not match the name "0" with a DataFrame's column 0.
+    has_names = dataset.is_table and (code_columns or not all(map(str.isdecimal, example)))
     return PackedModel(
         content,
         serialization,
@@ -59,8 +62,8 @@ def pack(pipeline: Pipeline, dataset: Dataset, name: str, description: str) -> P
         name,
         description,
         "regressor" if dataset.classes is None else "classifier",
-        list(example) if dataset.is_table else [None] * example.shape[1],
-        [name for name in dataset.cleaner.categories if _has_codes(dataset.X[name])],
+        list(example) if has_names else [None] * example.shape[1],
+        code_columns,
         example,
         output,
         _code_paths(activation),

@@ -95,8 +95,8 @@ def _key(config: Config, changes: Config) -> str:
 # What to try where no remedy was measured to help, in order of preference.
 
 
-def steadier(entry: Entry) -> list[Advice]:
-    rate = entry.trial.network.learning_rate
+def steadier(entry: Entry, rate: float) -> list[Advice]:
+    """`rate` is known to be too high."""
     scaled: list[Advice] = [{"scale": ["standard"]}] if entry.trial.data.scale == "none" else []
     return [*scaled, *({"learning_rate": [rate / cut / 10, rate / cut]} for cut in (10, 1000))]
 

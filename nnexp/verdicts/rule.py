@@ -35,10 +35,14 @@ def judge(sweep: Sweep, tried: Tried | None = None) -> None:
             entry.verdict = _Case(
                 entry, remedies, entry in tried, *rival, ran, bool(tried)
             ).verdict()
-        for entry in set(entries) - set(trained):
+        too_high: dict[str, float] = {}  # the lowest rate at which each optimizer diverged
+        diverged = set(entries) - set(trained)
+        for entry in sorted(diverged, key=lambda entry: entry.trial.network.learning_rate):
+            network = entry.trial.network
+            rate = too_high.setdefault(network.optimizer, network.learning_rate)
             epochs, n_repeats = entry.result.diverged_at, entry.trial.data.repeats
             reason = f"The loss blew up at epoch {min(epochs):,}."
-            next_try = ran.first_new(entry, advice.steadier(entry))
+            next_try = ran.first_new(entry, advice.steadier(entry, rate))
             entry.verdict = Verdict("diverged", None, reason, len(epochs), n_repeats, next_try)
 
 
@@ -105,7 +109,8 @@ class _Case:
             return self._mended("overfit" if is_over else "underfit", remedy, gain, 0)
         if is_unstable(entry):
             reason = f", but its loss is {result.average('val_loss'):.3g}, far above guessing's."
-            return self._made("underfit", "stalled", reason, None, advice.steadier(entry))
+            options = advice.steadier(entry, entry.trial.network.learning_rate)
+            return self._made("underfit", "stalled", reason, None, options)
         if overfits and not self._is_harmless(shortfall):
             return self._overfit(gains, gap)
         is_outdone = self.rival not in result.data.references and shortfall.mean > 2 * SMALL_GAIN
@@ -119,15 +124,17 @@ class _Case:
             return self._made("inconclusive", None, reason, None, advice.more_repeats(entry))
 
         # It is good unless the difference that comes nearest to mattering shows after all.
-        doubts = [(gain, SMALL_GAIN, f"gain from {remedy.words}") for remedy, gain in gains[:1]]
-        doubts += [] if self._is_harmless(shortfall) else [(gap, SMALL_GAP, "gap")]
+        doubts = [
+            (gain, SMALL_GAIN, f"the {self._size(gain.mean)} that {remedy.words} gains")
+            for remedy, gain in gains[:1]
+        ]
+        if not self._is_harmless(shortfall):
+            size = self._size(gap.mean * _gap_allowance(result))
+            doubts.append((gap, SMALL_GAP, f"the gap of {size}"))
         doubt, small, what = max(doubts or [(gap, math.inf, "")], key=lambda it: it[0].mean / it[1])
         n_clear = len(doubt.values) - doubt.count_above(small)
         if doubt.mean > 1.5 * small or 2 * n_clear <= len(doubt.values):
-            size = self._shown(doubt.mean * unit(result.data))
-            reason = (
-                f"; with {result.data.n_val:,} validation rows, the {what} of {size} may be chance."
-            )
+            reason = f"; with {result.data.n_val:,} validation rows, {what} may be chance."
             return self._made("inconclusive", None, reason, doubt, advice.more_repeats(entry))
         is_best = self.level <= result.merit
         reason = ", the best on these splits." if is_best else f", while {self._rival_reaches}."
@@ -135,6 +142,8 @@ class _Case:
             is_near = shortfall.mean <= SMALL_GAIN
             reason += " Nothing tried helps" + (", so you can stop here." if is_near else " it.")
         verdict = self._made("good", None, reason, doubt, advice.when_good(entry))
+        if "width" in verdict.advice:
+            verdict = replace(verdict, reason=f"{verdict.reason} A smaller network may do as well.")
         return replace(verdict, agreeing=n_clear, remark=_overconfidence(entry))
 
     def _overfit(self, gains: list[tuple[Remedy, Difference]], gap: Difference) -> Verdict:
@@ -212,6 +221,9 @@ class _Case:
         rival = self.rival.removeprefix(f"{self.entry.name} with ")
         return f"{rival} reaches {self._shown(self.entry.result.data.sign * self.level)}"
 
+    def _size(self, difference: float) -> str:
+        return self._shown(difference * unit(self.entry.result.data))
+
     def _shown(self, score: float) -> str:
         return self.entry.result.data.shown(score)
 
@@ -248,7 +260,11 @@ def _gap(result: Result) -> Difference:
         # What a model of this accuracy would score against the spoilt training labels.
         expected = [it * (1 - wrong) + (1 - it) * wrong / (data.n_classes - 1) for it in expected]
     gap = Difference.between(result.merits("train"), expected, data)
-    return gap if data.n_classes else Difference([value / 1.6 for value in gap.values])
+    return Difference([value / _gap_allowance(result) for value in gap.values])
+
+
+def _gap_allowance(result: Result) -> float:
+    return 1 if result.data.n_classes else 1.6
 
 
 def _overconfidence(entry: Entry) -> str | None:

@@ -87,7 +87,10 @@ def _against_others(entry: Entry, winner: Winner) -> str:
     name, scores = data.best_reference
     ours = entry.result.final["val_score"][: len(scores)]
     lead = Difference.between([data.sign * it for it in scores], entry.result.merits("val"), data)
-    text += f" On validation rows the best other model, {name}, scores {data.shown(fmean(scores))}"
+    n_repeats = len(entry.result.final["val_score"])
+    splits = f" of {len(scores)} of the {n_repeats} splits" if len(scores) < n_repeats else ""
+    text += f" On validation rows{splits} the best other model, {name},"
+    text += f" scores {data.shown(fmean(scores))}"
     text += f" against this network's {data.shown(fmean(ours))}"
     if name != BOOSTING and BOOSTING in data.references:
         text += f", and {BOOSTING} {data.shown_reference(BOOSTING)}"

@@ -109,6 +109,48 @@ def test_a_class_of_few_groups_is_trained_on(seed):
     assert [set(dataset.y[rows]) for rows in parts] == [{0, 1, 2}, {1, 2}, {1, 2}]
 
 
+@pytest.mark.parametrize("name", ["device", "animal", "plan_id"])
+def test_a_few_kinds_that_matter_are_a_category(name):
+    rng = np.random.default_rng(0)
+    kind, table = (
+        rng.integers(0, 6, 600),
+        pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"]),
+    )
+    table[name] = np.array(["phone", "tablet", "laptop", "desktop", "screen", "watch"])[kind]
+    assert name in load(table.assign(y=2 * kind + table.a))[0].cleaner.columns
+
+
+@pytest.mark.parametrize(("n_subjects", "noise"), [(12, 0.3), (50, 1.5)])
+def test_names_with_one_label_each_are_subjects(n_subjects, noise):
+    table, who = subjects([10] * n_subjects, noise)
+    assert_apart(who, sides(*load(table.assign(mouse=SPELLINGS["who"](who)))))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"year": range(1601, 2001)},
+        {"time": 1_600_000_000 + 3600 * np.arange(400)},
+        {"date": pd.period_range("1900", periods=400, freq="Q").astype("str")},
+        {"year": 2000 + np.arange(400) // 52, "week": 1 + np.arange(400) % 52},
+    ],
+    ids=["years", "seconds", "quarters", "weeks"],
+)
+def test_other_ways_to_write_time(columns):
+    dataset, settings = load(walks()[0].assign(**columns))
+    assert_in_order(np.arange(400), sides(dataset, settings))
+    assert "gives the target away" not in " ".join(dataset.notes)
+
+
+@pytest.mark.parametrize("name", [None, "day"])
+@pytest.mark.parametrize("make_index", [pd.date_range, pd.period_range])
+def test_dates_in_the_index_order_the_rows_and_the_model_takes_them_there(name, make_index):
+    table = walks()[0].set_axis(make_index("2020-01-01", periods=400, freq="D", name=name))
+    assert_in_order(np.arange(400), sides(*load(table)))
+    model = nnexp.sweep(table, "y", epochs=2, repeats=1, tracking=False).model
+    assert len(model.predict(table.drop(columns="y"))) == 400
+
+
 def test_categories_measurements_sorted_classes_and_idle_dates_change_nothing():
     rng = np.random.default_rng(0)
     town, age = rng.integers(0, 30, 900), rng.integers(20, 70, 900)

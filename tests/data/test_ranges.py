@@ -37,6 +37,20 @@ def test_a_wild_cell_is_named_and_harmless_wherever_it_falls(side, as_array):
     assert found.model.score(wild[test] if as_array else wild.iloc[test], Y[test]) > 0.95
 
 
+@pytest.mark.parametrize(("n_cells", "value"), [(3, 9999), (8, -999), (30, 9999), (30, -999)])
+def test_a_repeated_placeholder_is_named_and_harmless(n_cells, value):
+    wild = X.assign(a=X.a.mask(X.index < n_cells, value))
+    assert f"{n_cells} far from all other values" in " ".join(Loader(None, wild, Y)(SETTINGS).notes)
+    fresh = pd.DataFrame(np.random.default_rng(1).normal(size=(500, 3)), columns=list("abc"))
+    assert sweep(wild).model.score(fresh, fresh.sum(axis=1)) > 0.95
+
+
+def test_a_frequent_placeholder_can_still_mean_something():
+    is_marked = X.index < 60
+    found = sweep(X.assign(a=X.a.mask(is_marked, 999)), X.b.to_numpy() + 5 * is_marked)
+    assert found.results.val_score[0] > 0.95
+
+
 def test_a_wild_target_is_named():
     notes = Loader(None, X, np.r_[Y[:-1], -9999])(SETTINGS).notes
     assert any("-9999" in note and "Targets" in note for note in notes)

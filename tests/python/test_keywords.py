@@ -202,3 +202,15 @@ def test_odd_but_ordinary_frames(frame):
     assert sweep(nested, y, epochs=100).model.score(nested, y) > 0.9
     numbers = pd.DataFrame(X[:, :2], columns=["a", "b"])
     assert sweep(numbers, X[:, 2:], epochs=100).model.score(numbers[["b", "a"]], X[:, 2:]) > 0.6
+
+
+@pytest.mark.parametrize("names", [("2", "10"), ("true", "false"), ("Bold", "bold")])
+@pytest.mark.parametrize("kind", [pd.DataFrame, np.asarray])
+def test_text_labels_come_back_as_the_same_text(names, kind):
+    labels = np.where(y == 0, *names)
+    assert np.mean(sweep(kind(X), labels, epochs=50).model.predict(kind(X)) == labels) > 0.95
+
+
+def test_spellings_that_are_merged_are_named(capsys):
+    sweep(pd.DataFrame(X), np.array(["other", "BRCA", "BRCA", "Brca"])[np.arange(len(X)) % 4])
+    assert "other spellings of a class: Brca." in capsys.readouterr().out

@@ -1,5 +1,7 @@
 """The metric, the references and the winner's figures, against scikit-learn and fresh rows."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -131,3 +133,18 @@ def test_metric_that_some_split_cannot_give_is_refused_before_training(capsys):
 def test_untrained_network_is_underfit_whatever_its_gap():
     sweep, _ = sweep_of("diabetes", learning_rate=[1e-5, 1e-4, 1e-3], epochs=10, repeats=5)
     assert set(sweep.results.verdict) == {"underfit"}
+
+
+def test_advice_after_divergence_is_below_every_rate_that_diverged():
+    sweep = run("-m dataset=diabetes optimizer=sgd learning_rate=5,1e9 epochs=20 repeats=1")
+    for entry in sweep.entries:
+        assert entry.verdict.label == "diverged"
+        assert max(entry.verdict.advice["learning_rate"]) < 5
+
+
+def test_a_gap_is_given_as_the_difference_of_the_scores():
+    sweep = run("-m dataset=diabetes hidden=1,2,3 width=8,64 epochs=30 repeats=2")
+    said = [(e, re.search(r"the gap of ([\d.]+)", e.verdict.reason)) for e in sweep.entries]
+    gaps = [(float(found[1]), entry.result.summaries()["gap"]) for entry, found in said if found]
+    assert gaps
+    np.testing.assert_allclose(*zip(*gaps, strict=True), atol=0.001)

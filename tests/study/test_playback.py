@@ -6,8 +6,10 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.datasets import make_blobs
 from studies import run
 
+import nnexp
 from nnexp.data.preparing import prepare
 from nnexp.data.splitting import draw_split
 from nnexp.study import playback
@@ -43,6 +45,20 @@ def test_boundary_has_the_predicted_class_under_each_point(setting):
     )
     agreeing = pixels[rows, columns] // playback.SHADES == first_repeat(entry, 20)(np.c_[x, y])
     assert agreeing.mean() > 0.97
+
+
+def test_a_line_far_from_zero_stays_straight():
+    x = np.linspace(0, 1, 100)
+    found = nnexp.sweep(x[:, None] + 1e6, x + 1e4, hidden=0, repeats=1, tracking=False)
+    (line,) = found._sweep.entries[0].playback.frames[-1]
+    assert abs(np.diff(line, 2)).max() < 0.005
+
+
+def test_twelve_classes_get_twelve_colours():
+    X, y = make_blobs(600, centers=12, cluster_std=0.3, random_state=0)
+    frame = nnexp.sweep(X, y, repeats=1, tracking=False)._sweep.entries[0].playback.frames[-1]
+    image = Image.open(io.BytesIO(base64.b64decode(frame.split(",")[1]))).convert("RGBA")
+    assert len(np.unique(np.array(image)[..., :3].reshape(-1, 3), axis=0)) == 12
 
 
 def test_only_some_of_a_large_sweep_are_kept_and_the_winner_is_one():

@@ -16,6 +16,7 @@ from mlflow.models import Model
 from sklearn.datasets import load_iris
 from studies import run
 
+from nnexp import sweep
 from nnexp.tracking import models
 from nnexp.tracking.location import StoreError
 from nnexp.tracking.packing import pack, unpack
@@ -33,6 +34,15 @@ def test_toy_model_takes_arrays_and_columns_in_any_order(tmp_path):
     assert np.mean(model.predict(X.to_numpy()) == y) > 0.9
     assert (model.predict(X.iloc[:, ::-1]) == model.predict(X.to_numpy())).all()
     assert len(model.predict(X.astype(int))) == 150
+
+
+def test_model_of_a_frame_with_numbered_columns_takes_that_frame(tmp_path):
+    X, y = load_iris(return_X_y=True)
+    (entry,) = sweep(pd.DataFrame(X), y, repeats=1, tracking=False)._sweep.entries
+    models.save(pack(entry.pipeline, entry.trial.dataset, "", ""), tmp_path / "model", Model())
+    model = pyfunc.load_model(tmp_path / "model")
+    for rows in (X, pd.DataFrame(X), pd.DataFrame(X).rename(columns=str)):
+        assert np.mean(model.predict(rows) == y) > 0.9
 
 
 def test_model_of_categories_alone_shows_in_a_notebook(tmp_path):

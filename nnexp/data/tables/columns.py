@@ -53,6 +53,19 @@ def with_plain_numbers(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
     return pd.DataFrame(by_column(typed, cells, len(cells)), cells.index, copy=False)
 
 
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that has a name or holds dates becomes columns. The rows keep their labels."""
+    index = frame.index
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
+        days = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
+        frame = frame.set_axis(days.rename(index.name or "date"))
+    elif not any(index.names):
+        return frame
+    if set(frame.index.names) & set(frame.columns):  # as after `set_index(drop=False)`
+        return frame
+    return frame.reset_index().set_axis(index)
+
+
 def unit_of(column: pd.Series) -> str:
     if is_numeric_dtype(column) or values.is_plain(text := values.as_text(column)):
         return ""
@@ -183,7 +196,10 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         is_unnamed = list(cells) == [str(at) for at in range(cells.shape[1])]
         if is_unnamed and not set(self.columns) <= set(cells):
             cells = by_position(cells, self.layouts)
-        index, cells = cells.index, self.select(cells).set_axis(range(1, len(cells) + 1))
+        index, cells = (
+            cells.index,
+            self.select(with_index(cells)).set_axis(range(1, len(cells) + 1)),
+        )
         usual = self.conventions
         if usual.decimal not in ("point", "comma"):
             usual = usual._replace(decimal="")

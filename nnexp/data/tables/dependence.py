@@ -18,13 +18,15 @@ from nnexp.data.tables.resemblance import STANDARD_ERRORS, Pairs, Sample, neighb
 from nnexp.data.tables.values import MISSING_CATEGORY
 
 SUBJECT_NAME = re.compile(
-    r"(?i)(patient|subject|participant|person|user|customer|client|speaker|animal|device|session)"
-    r"[\W_]*(id|no|nr|number|name|code|#)?"
+    r"(?i)(patient|subj(ect)?|participant|person|user|customer|client|speaker|"
+    r"(?P<or_its_kind>animal|device|session))[\W_]*(?P<suffix>id|no|nr|number|name|code|#)?"
 )
 CODE = r"\D+\d+|[0-9a-f-]{8,}"  # P07, or a hash
 TIME_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$")
+STEP_NAME = re.compile(r"(?i)(^|[\W_])(year|quarter|month|week|day|period|time|date)$")
 BIRTH_NAME = re.compile(r"(?i)birth|born|^dob$")  # it gives an age, not when the row was recorded
-DATE_PARTS = ("year|yr", "month|mnth|mon|mo", "day|dy|day.?of.?month", "hour|hr")
+DATE_PARTS = ("year|yr", "month|mnth|mon|mo|^week|^quarter", "day|dy|day.?of.?month", "hour|hr")
+MOST_WEEKS = 53
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 
 SAMPLE_ROWS = 20_000
@@ -123,6 +125,12 @@ def _as_times(column: pd.Series) -> NDArray[np.float64]:
 def _times(columns: pd.DataFrame, dates: list[str]) -> Iterator[Key]:
     names = [name for name in columns if not BIRTH_NAME.search(name)]
     for name in names:
+        # With such a name it may be a duration too, unless it rises from each row to the next.
+        if len(names) > 1 and STEP_NAME.search(name) and name not in dates:
+            steps = _as_numbers(columns[name])
+            if (np.diff(steps) > 0).all():
+                yield Key((name,), steps)
+                continue
         if name in dates or TIME_NAME.search(name):
             yield Key((name,), _as_times(columns[name]))
     parts: list[str] = []
@@ -131,7 +139,7 @@ def _times(columns: pd.DataFrame, dates: list[str]) -> Iterator[Key]:
         if not found or np.isnan(_as_times(columns[found[0]])).all():
             break
         parts.append(found[0])
-    if len(parts) > 1 and np.nanmax(_as_times(columns[parts[1]])) <= len(MONTHS):
+    if len(parts) > 1 and np.nanmax(_as_times(columns[parts[1]])) <= MOST_WEEKS:
         digits = np.column_stack([_as_times(columns[name]) for name in parts])
         yield Key(tuple(parts), digits @ 100.0 ** np.arange(len(parts))[::-1])
 
@@ -150,21 +158,28 @@ def _as_group(
         return 0.0
     pairs = neighbours(keys, equal=True)
     alike = sample.resemblance(pairs, (name,))
-    if audit.IDENTIFIER_NAME.search(name) or SUBJECT_NAME.fullmatch(name):
-        return 1 + alike.inputs if alike.inputs > SLIGHT or alike.target > STRONG else 0.0
+    is_number = is_numeric_dtype(column)
+    has_codes = column.iloc[:1000].astype("str").str.fullmatch(CODE, case=False).mean() > 0.5
+    subject = SUBJECT_NAME.fullmatch(name)
+    if subject and subject["or_its_kind"] and not (subject["suffix"] or is_number or has_codes):
+        subject = None  # phone and tablet, or cat and dog
+    if subject or audit.IDENTIFIER_NAME.search(name):
+        # Any useful category has like targets, so those count only beside other signs.
+        by_target = alike.target > STRONG and (bool(subject) or len(sizes) >= FEWEST_OTHERS)
+        return 1 + alike.inputs if alike.inputs > SLIGHT or by_target else 0.0
     if not alike.target or len(sizes) < FEWEST_CODES or 4 * sizes.max() > len(present):
         return 0.0
     # Rows of one age, or of one week, are alike too, but no more so than those of the next.
     others = list(next_in_time)
-    if is_number := is_numeric_dtype(column):
+    if is_number:
         others.append(neighbours(keys, equal=False))
     usual = max([0, *(sample.resemblance(o, (name,), strict=False).inputs for o in others)])
     excess = (alike.inputs - usual) / max(1 - usual, SLIGHT)
     if is_number:
-        are_codes = excess > CLEAR and whole.nunique() > 0.9 * (whole.max() - whole.min() + 1)
-    else:
-        are_codes = column.iloc[:1000].astype("str").str.fullmatch(CODE, case=False).mean() > 0.5
-    if are_codes:
+        has_codes = excess > CLEAR and whole.nunique() > 0.9 * (whole.max() - whole.min() + 1)
+    elif alike.target == 1:  # one target for each value, so telling the values apart would do
+        return excess if excess > SLIGHT else 0.0
+    if has_codes:
         return excess if excess > CLEAR else 0.0
     least = NEARLY_EQUAL if is_number else STRONG
     return excess if excess > least and len(sizes) >= FEWEST_OTHERS else 0.0

@@ -15,6 +15,7 @@ import pyarrow as pa
 from nnexp.checks import InputError
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables.archives import unpacked
+from nnexp.data.tables.columns import with_index
 from nnexp.data.tables.delimited import WESTERN, Expected, encoding_of, read_blocks
 from nnexp.data.tables.grid import MOST_CELLS, Block, block_of, check_size, grid_of, rows_at_a_time
 from nnexp.data.tables.layout import Table, find_table, unique_names
@@ -86,7 +87,7 @@ def _read_arff(text: str) -> pd.DataFrame:
 
 def table_of(frame: pd.DataFrame) -> Table:
     """Typed columns, from a file or from none, as a table. `frame` is left as it is."""
-    frame = frame.reset_index(drop=not any(frame.index.names))
+    frame = with_index(frame).reset_index(drop=True)
     frame.index += 1
     frame = frame.set_axis(unique_names(map(str, frame.columns)), axis=1)
     for name, column in frame.select_dtypes(["object", "timedelta"], "str").items():

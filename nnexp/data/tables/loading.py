@@ -35,7 +35,7 @@ from nnexp.data.tables.files import read_table
 from nnexp.data.tables.layout import Table
 from nnexp.data.tables.new_rows import read_like
 from nnexp.data.tables.separating import separated
-from nnexp.data.tables.target import describe_classes, read_target
+from nnexp.data.tables.target import describe_classes, merged_spellings, read_target
 from nnexp.data.tables.threads import by_column
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, case_twins, is_code
 
@@ -117,7 +117,11 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
     typed_classes = None
     if task == CLASSIFICATION:
         class_names, typed_classes = describe_classes(labels, y, conventions)
+        if source.name != "file" and isinstance(labels[y.index[0]], str):
+            typed_classes = np.array(class_names)  # in Python, "1" and "true" are meant as text
         cleaner = replace(cleaner, class_names=class_names)
+        if merged := merged_spellings(labels, y):
+            notes.append(f"Taken as other spellings of a class: {listing(merged)}.")
     y = y.to_numpy(str) if y.dtype == "str" else y.to_numpy()
     for name in cleaner.numbers:
         notes += wild_cells(name, X[name].to_numpy(), X.index, "line", is_target=False)
@@ -229,7 +233,8 @@ def rare_classes(dataset: Dataset) -> Iterator[str]:
 def _warnings(dataset: Dataset) -> Iterator[str]:
     yield from rare_classes(dataset)
     for name in audit.give_aways(dataset.X, dataset.y, dataset.task == CLASSIFICATION):
-        yield f"Column {name} gives the target away. If it should not, add it to dataset.drop."
+        if name not in dataset.time_columns:  # later rows are held out, so it gives nothing away
+            yield f"Column {name} gives the target away. If it should not, add it to dataset.drop."
     labels = {name: dataset.X[name].unique() for name in dataset.cleaner.categories}
     for name, distinct in (labels | {dataset.target: dataset.classes}).items():
         if distinct is not None and (twins := case_twins(list(map(str, distinct)))):

@@ -81,6 +81,14 @@ def describe_classes(
     return names.tolist(), typed if typed is not None and len(set(typed)) == len(names) else None
 
 
+def merged_spellings(column: pd.Series, y: pd.Series) -> list[str]:
+    """The labels that were taken as another spelling of a class."""
+    if y.dtype != "str":
+        return []
+    written = values.as_text(pd.Series(column[y.index].unique()))
+    return sorted(set(written) - set(y.unique()))
+
+
 def _check_na_is_a_gap(text: pd.Series) -> None:
     """Beside codes such as EU and APAC, it is as likely to be one of them."""
     if not (text == "NA").any():
@@ -101,6 +109,8 @@ def _labels(text: pd.Series, na_is_class: bool = False) -> pd.Series:
         label: usual.setdefault(values.label_key(label), label)
         for label in text.value_counts().index
     }
+    if len(usual) == 1:  # then the spelling is all that tells the classes apart
+        return _checked(text)
     return _checked(values.each_distinct(text, lambda labels: labels.map(spelling).astype("str")))
 
 

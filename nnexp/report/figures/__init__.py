@@ -21,7 +21,8 @@ FIGURES = {
         "Training against validation",
         "Means over the repeats. Loss is what training lowers, and an epoch is one pass over the "
         "training rows. Some distance between the two curves is normal; it is overfitting when "
-        "the validation score is clearly behind, or falls.",
+        "the validation score is clearly behind, or falls. An extreme value runs along the edge. "
+        "An ensemble's curves are its first member's.",
         curves.examples,
         n_rows=2,
         is_explored=True,
@@ -42,7 +43,8 @@ FIGURES = {
     "units": Figure(
         "What hidden units learn",
         "After training, for up to 16 units of the first and the last hidden layer: each unit's "
-        "output over the inputs, or on digits its weights. Blue is above zero and orange below.",
+        "output over the inputs, or on digits its weights. In the pictures, blue is above zero "
+        "and orange below.",
         playback.winners_units,
         is_explored=True,
     ),

@@ -19,7 +19,7 @@ from nnexp.report.figures.parts import (
     tips,
 )
 from nnexp.report.sections import Section, is_quantity, position
-from nnexp.study.results import Entry
+from nnexp.study.results import Entry, examples_of
 
 MOST_KEYS = 6
 MOST_TICKS = 14  # up to here each value has a tick of its own, evenly spaced
@@ -101,7 +101,10 @@ def _along(section: Section, key: str, kind: str) -> Spec:
     )
     if is_slice and x["type"] == "nominal":
         layers = [shading, *layers]
-    return panel(rows, *layers, dots, resolve={"scale": {"fill": "independent"}})
+    held = [f"{it}={as_shown(section.anchor.swept[it])}" for it in section.keys if it != key]
+    title = {"title": {"text": f"at {' '.join(held)}", "fontWeight": "normal"}}
+    spec = panel(rows, *layers, dots, resolve={"scale": {"fill": "independent"}})
+    return spec | title if is_slice and held else spec
 
 
 def _axis(entries: list[Entry], key: str) -> tuple[list[Entry], list[object], Spec]:
@@ -168,7 +171,7 @@ def depth_by_width(section: Section) -> list[Spec]:
 
 def gradients(section: Section) -> list[Spec]:
     measured = [entry for entry in section.entries if "gradients" in entry.result.measures]
-    if not (entries := section.examples(measured)):
+    if not (entries := examples_of(measured, len(colours.DISTINCT))):
         return []
     names = distinct_labels([section.label(entry) for entry in entries], 36)
     rows = [

@@ -17,6 +17,7 @@ from nnexp.study.results import CURVE_NAMES, Entry
 
 LOGARITHMIC_EPOCHS = 300
 LOSS_RANGE = 5  # times the lowest network's highest loss; a curve above that runs along the top
+ORDINARY_LOSS = 5  # an untrained network's is below it, and so it is never cut off
 LOWEST_SCORE = -1
 BANDED_POINTS = 300  # with fewer points to spare, the page does without the deviations
 
@@ -44,7 +45,7 @@ def record(entry: Entry, most_points: int = BANDED_POINTS) -> Spec:
 def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spec:
     """`kind` is loss or score. It draws any number of records, up to the parameter `epoch`."""
     curves = [f"{side}_{kind}" for side in ("train", "val")]
-    shown = f"min(datum.value, {LOSS_RANGE} * datum.lowest)"
+    shown = f"min(datum.value, max({LOSS_RANGE} * datum.lowest, {ORDINARY_LOSS}))"
     shown = shown if kind == "loss" else f"max(datum.value, {LOWEST_SCORE})"
     floor, ceiling = (0, "2 * datum.shown") if kind == "loss" else (LOWEST_SCORE, "1")
     unfold = [
@@ -66,6 +67,7 @@ def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spe
     fields = {"configuration": "name", "rows": "side", "epoch": "epoch", label: "value"}
     pairs = ", ".join(f"'{title}': (datum.datum || datum).{it}" for title, it in fields.items())
     pointer = {"type": "point", "on": "pointerover", "nearest": True, "clear": "pointerout"}
+    pointer["fields"] = ["name", "side", "epoch"]
     is_pointed = {"condition": {"param": "pointed", "empty": False, "value": 1}, "value": 0}
     return panel(
         [],
@@ -117,7 +119,7 @@ def examples(section: Section) -> list[Spec]:
     low, high = max(min(map(min, scores)), LOWEST_SCORE), max(map(max, scores))
     margin = max(0.08 * (high - low), 0.01)
     domains = {
-        "loss": [0, 1.1 * min(max(tops), LOSS_RANGE * min(tops)) or 1],
+        "loss": [0, 1.1 * min(max(tops), max(LOSS_RANGE * min(tops), ORDINARY_LOSS)) or 1],
         "score": [low - margin, max(high, low) + margin],
     }
     panels = []

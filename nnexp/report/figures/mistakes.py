@@ -5,15 +5,22 @@ import numpy as np
 from nnexp import colours
 from nnexp.report.figures.parts import Spec, category, distinct_labels, layer, number, panel, tips
 from nnexp.report.sections import Section
+from nnexp.study.results import Winner
 
+MOST_WINNERS = 3
 MOST_CLASSES = 24
 MOST_COUNTED = 14  # with more classes, the counts show only under the pointer
 
 
 def of_winner(section: Section) -> list[Spec]:
-    if (winner := section.anchor.winner) is None:
-        return []
-    name = section.label(section.anchor)
+    """Of the best winner on each version of the data, such as each level of noise."""
+    winners = sorted((e for e in section.entries if e.winner), key=lambda e: -e.result.merit)
+    best = {entry.result.data.digest: entry for entry in winners[::-1]}.values()
+    shown = [entry for entry in winners if entry in best][:MOST_WINNERS]
+    return [it for e in shown if e.winner for it in _mistakes(section.label(e), e.winner)]
+
+
+def _mistakes(name: str, winner: Winner) -> list[Spec]:
     if "counts" in winner.held_out:
         return [_confusion(name, winner.held_out["classes"], np.array(winner.held_out["counts"]))]
     pairs = zip(winner.held_out["actual"], winner.held_out["predicted"], strict=True)
@@ -72,7 +79,10 @@ def _confusion(name: str, classes: list[object], counts: np.ndarray) -> Spec:
     counted = layer(
         "text", {"filter": "datum.rows > 0"}, **place, text={"field": "rows"}, color=ink
     )
-    note = f"the {len(kept)} most confused of {len(classes)} classes" * (len(kept) < len(classes))
+    note = ""
+    if len(kept) < len(classes):
+        which = "most confused" if wrong.any() else "first"
+        note = f"the {len(kept)} {which} of {len(classes)} classes"
     side = max(140, min(26 * len(kept), 400))
     layers = [empty, cells, counted] if len(kept) <= MOST_COUNTED else [empty, cells]
     title = {"text": name, "subtitle": note}

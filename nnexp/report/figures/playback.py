@@ -131,7 +131,8 @@ def _by_class(shown: Playback, rows: list[Spec]) -> Spec:
         return {}
     for row in rows:
         row["z"] = names[row["z"]]
-    return {"color": coloured("z", names), "shape": coloured("z", names, SHAPES)}
+    palette, shapes = colours.class_colours(len(names)), SHAPES * len(names)
+    return {"color": coloured("z", names, palette), "shape": coloured("z", names, shapes)}
 
 
 def units(entry: Entry, label: str) -> list[Spec]:
