@@ -13,9 +13,16 @@ SIDES = ["training", "validation"]
 CONFIG: Spec = {
     "font": "system-ui, Helvetica, Arial, sans-serif",
     "view": {"stroke": None},
-    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "grid": False},
+    # `distinct_labels` has shortened the labels. With a limit, Vega measures each one again.
+    "axis": {
+        "labelFontSize": 11,
+        "labelLimit": 0,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "grid": False,
+    },
     "axisQuantitative": {"tickCount": 5},
-    "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "labelLimit": 240},
+    "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "labelLimit": 0},
     "title": {"fontSize": 12, "subtitleFontSize": 12, "limit": 330},
     "line": {"strokeWidth": 1.8},
 }
