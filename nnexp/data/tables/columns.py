@@ -196,10 +196,8 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         is_unnamed = list(cells) == [str(at) for at in range(cells.shape[1])]
         if is_unnamed and not set(self.columns) <= set(cells):
             cells = by_position(cells, self.layouts)
-        index, cells = (
-            cells.index,
-            self.select(with_index(cells)).set_axis(range(1, len(cells) + 1)),
-        )
+        index = cells.index
+        cells = self.select(with_index(cells)).set_axis(range(1, len(cells) + 1))
         usual = self.conventions
         if usual.decimal not in ("point", "comma"):
             usual = usual._replace(decimal="")
