@@ -1,7 +1,8 @@
 """Okabe and Ito's palette, whose colours stay apart for colour-blind readers."""
 
 from collections.abc import Iterator
-from itertools import chain, cycle, islice, product
+from functools import cache
+from itertools import cycle, product
 from math import dist
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -20,6 +21,19 @@ VERDICTS = {
 
 
 def run_colours() -> Iterator[str]:
+    return cycle(_spread_colours())
+
+
+def class_colours(n_classes: int) -> list[str]:
+    """For up to `MOST_RUN_COLOURS`."""
+    if n_classes <= len(DISTINCT):
+        return list(DISTINCT[:n_classes])
+    more = (colour for colour in _spread_colours() if colour not in map(str.lower, DISTINCT))
+    return [*DISTINCT, *more][:n_classes]
+
+
+@cache  # every frame of a boundary asks for them
+def _spread_colours() -> tuple[str, ...]:
     """The palette, and then each time the colour that is least like those so far."""
     chosen = [tuple(bytes.fromhex(colour[1:])) for colour in DISTINCT if colour != YELLOW]
     # Thin lines must show on white and on black.
@@ -28,15 +42,7 @@ def run_colours() -> Iterator[str]:
     ]
     while len(chosen) < MOST_RUN_COLOURS:
         chosen.append(max(candidates, key=lambda rgb: min(dist(rgb, it) for it in chosen)))
-    return cycle(f"#{bytes(rgb).hex()}" for rgb in chosen)
-
-
-def class_colours(n_classes: int) -> list[str]:
-    """For up to `MOST_RUN_COLOURS`."""
-    if n_classes <= len(DISTINCT):
-        return list(DISTINCT[:n_classes])
-    more = (colour for colour in run_colours() if colour not in map(str.lower, DISTINCT))
-    return list(islice(chain(DISTINCT, more), n_classes))
+    return tuple(f"#{bytes(rgb).hex()}" for rgb in chosen)
 
 
 def _brightness(rgb: tuple[int, ...]) -> float:

@@ -30,14 +30,23 @@ def number_copies(X: Any) -> NDArray[np.intp] | None:
     return None if equal_pairs < TIMES_CHANCE * _chance_of_equal_rows(sample) else groups
 
 
+def rarities(
+    groups: NDArray[np.intp], classes: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each row's class and each group's rarest one, as ranks from 0 for the rarest of all."""
+    counts = np.bincount(classes)
+    by_row = np.argsort(np.argsort(counts))[classes]
+    by_group = np.full(groups.max() + 1, len(counts))
+    np.minimum.at(by_group, groups, by_row)
+    return by_row, by_group
+
+
 def choose_groups(
     groups: NDArray[np.intp], classes: NDArray[np.intp], share: float, seed: int
 ) -> NDArray[np.bool_]:
     """Which rows to hold out: whole groups, near `share` of each class, and never all of one."""
     sizes, counts = np.bincount(groups), np.bincount(classes)
-    rarity = np.argsort(np.argsort(counts))[classes]
-    strata = np.full(len(sizes), len(counts))
-    np.minimum.at(strata, groups, rarity)  # a group counts for its rarest class
+    rarity, strata = rarities(groups, classes)
     # One large group would decide the held-out score, so the others make up its share.
     is_large = sizes > max(share * len(groups) / 4, 5 * np.median(sizes[sizes > 0]))
     rng, is_chosen, wanted = np.random.default_rng(seed), np.zeros(len(sizes), bool), 0.0

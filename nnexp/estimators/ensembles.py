@@ -9,6 +9,7 @@ from scipy.special import expit, log_expit, log_softmax, logsumexp, xlogy
 
 from nnexp.checks import InputError
 from nnexp.engine.compilation import Floats
+from nnexp.estimators.copies import rarities
 from nnexp.estimators.holdout import Rows, group_numbers
 from nnexp.network import NeuralNetwork
 
@@ -31,8 +32,7 @@ def folds(
     groups = np.arange(n_rows) if groups is None else groups
     classes = np.unique(rows.y, return_inverse=True)[1] if by_class else np.zeros(n_rows, np.intp)
     sizes, counts = np.bincount(groups), np.bincount(classes)
-    strata = np.full(len(sizes), len(counts))  # a group counts for its rarest class
-    np.minimum.at(strata, groups, np.argsort(np.argsort(counts))[classes])
+    _, strata = rarities(groups, classes)
     # Training needs a group that holds most of the rows, or all of a class.
     is_free = sizes <= n_rows / 2
     pairs, n_shared = np.unique(groups * len(counts) + classes, return_counts=True)

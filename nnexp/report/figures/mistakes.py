@@ -14,10 +14,11 @@ MOST_COUNTED = 14  # with more classes, the counts show only under the pointer
 
 def of_winner(section: Section) -> list[Spec]:
     """Of the best winner on each version of the data, such as each level of noise."""
-    winners = sorted((e for e in section.entries if e.winner), key=lambda e: -e.result.merit)
-    best = {entry.result.data.digest: entry for entry in winners[::-1]}.values()
-    shown = [entry for entry in winners if entry in best][:MOST_WINNERS]
-    return [it for e in shown if e.winner for it in _mistakes(section.label(e), e.winner)]
+    best: dict[str, tuple[str, Winner]] = {}
+    for entry in sorted(section.entries, key=lambda entry: -entry.result.merit):
+        if entry.winner:
+            best.setdefault(entry.result.data.digest, (section.label(entry), entry.winner))
+    return [it for pair in list(best.values())[:MOST_WINNERS] for it in _mistakes(*pair)]
 
 
 def _mistakes(name: str, winner: Winner) -> list[Spec]:
