@@ -3,6 +3,7 @@
 Each job records its own run, wherever it executes. The sweep is then read back from the store.
 """
 
+import argparse
 import io
 import os
 import sys
@@ -166,7 +167,12 @@ def _run_hydra(
         *more,
     ]
     environment = {} if explains_errors else {"HYDRA_FULL_ERROR": "1"}
-    with patch.object(sys, "argv", words), patch.dict(os.environ, environment):
+    with (
+        patch.object(sys, "argv", words),
+        patch.dict(os.environ, environment),
+        # From Python 3.14 on, argparse refuses one of Hydra's help texts, which is not a string.
+        patch.object(argparse.ArgumentParser, "_check_help", create=True),
+    ):
         hydra.main(None, arguments.config_name, "1.3")(task)()
 
 
