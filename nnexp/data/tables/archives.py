@@ -1,4 +1,4 @@
-"""The table inside a .gz or .zip file."""
+"""Packed tables, which may be far larger than their files: .gz, .zip and Parquet."""
 
 import gzip
 import lzma
@@ -9,11 +9,16 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from nnexp.checks import InputError
 from nnexp.data.tables.columns import listing
+from nnexp.data.tables.grid import MOST_CELLS, check_size
 
 # RuntimeError is what zipfile raises for a password, or for a method that it lacks.
 DAMAGE = (BadZipFile, EOFError, RuntimeError, gzip.BadGzipFile, lzma.LZMAError, zlib.error)
+BYTES_AT_A_TIME = 2**26
 
 
 @contextmanager
@@ -55,3 +60,52 @@ def _only_member(path: Path) -> str:
     if len(names) != 1:
         raise InputError(f"it holds {len(names)} files, not one. Unpack it: {listing(names)}")
     return names[0]
+
+
+def check_parquet_size(path: Path, most_bytes: int) -> None:
+    """Without unpacking it. The file states every size but that of repeated text."""
+    from pyarrow import parquet
+
+    layout = parquet.read_metadata(path)
+    columns = [layout.schema.column(at) for at in range(layout.num_columns)]
+    chunks = [
+        (group, column, layout.row_group(group).column(at))
+        for group in range(layout.num_row_groups)
+        for at, column in enumerate(columns)
+    ]
+    # Each item of a list counts as a cell.
+    check_size(sum(chunk.num_values for _, _, chunk in chunks), MOST_CELLS, "cells")
+    unit = "bytes or more when unpacked"
+    check_size(sum(chunk.total_uncompressed_size for _, _, chunk in chunks), most_bytes, unit)
+    size = sum(chunk.num_values * max(column.length, 0) for _, column, chunk in chunks)
+    check_size(size, most_bytes, unit)
+
+    texts = [column.path for column in columns if column.physical_type == "BYTE_ARRAY"]
+    with (
+        parquet.ParquetFile(path, metadata=layout) as plain,
+        parquet.ParquetFile(
+            path, metadata=layout, read_dictionary=texts, arrow_extensions_enabled=False
+        ) as coded,
+    ):
+        for group, column, chunk in chunks:
+            if column.physical_type != "BYTE_ARRAY":
+                continue
+            file, n_rows = coded, 2**20
+            if any(encoding.startswith("DELTA") for encoding in chunk.encodings):
+                # Arrow makes no dictionary of these. No value is longer than its chunk.
+                file, n_rows = plain, 1 + BYTES_AT_A_TIME // (1 + chunk.total_uncompressed_size)
+            for batch in file.iter_batches(n_rows, [group], [column.path], use_threads=False):
+                size += sum(map(_text_bytes, batch.columns))
+                check_size(size, most_bytes, unit)
+
+
+def _text_bytes(values: pa.Array) -> int:
+    if isinstance(values, pa.ExtensionArray):
+        return _text_bytes(values.storage)
+    if pa.types.is_struct(values.type):
+        return sum(map(_text_bytes, values.flatten()))
+    if pa.types.is_nested(values.type):
+        return _text_bytes(values.values)
+    if pa.types.is_dictionary(values.type):
+        return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
+    return int(values.nbytes)

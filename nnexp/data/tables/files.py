@@ -1,7 +1,6 @@
 """Read a file into a table of cells."""
 
 import csv
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import cache, partial
@@ -14,10 +13,11 @@ import pyarrow as pa
 
 from nnexp.checks import InputError
 from nnexp.data.settings import FileFormat
-from nnexp.data.tables.archives import unpacked
+from nnexp.data.tables.archives import check_parquet_size, unpacked
+from nnexp.data.tables.arff import read_arff
 from nnexp.data.tables.columns import with_index
 from nnexp.data.tables.delimited import WESTERN, Expected, encoding_of, read_blocks
-from nnexp.data.tables.grid import MOST_CELLS, Block, block_of, check_size, grid_of, rows_at_a_time
+from nnexp.data.tables.grid import Block, block_of, check_size, grid_of, rows_at_a_time
 from nnexp.data.tables.layout import Table, find_table, unique_names
 from nnexp.data.tables.values import EITHER, TYPED
 
@@ -49,7 +49,9 @@ def _read_unpacked(path: Path, form: FileFormat, expected: Expected) -> Table:
         return find_table(*grid_of(blocks), form.header, expected)._replace(decimal=TYPED)
     encoding = encoding_of(path, form.encoding, expected.usual.encoding)
     if suffix == ".arff":
-        return table_of(_read_arff(path.read_text(encoding).removeprefix("\ufeff")))
+        with path.open(encoding=encoding) as file:
+            frame, notes = read_arff(file)
+        return table_of(frame)._replace(notes=notes)
     blocks, separator = read_blocks(path, encoding, form, expected)
     table = find_table(*grid_of(blocks), form.header, expected)
     if encoding == WESTERN and form.encoding == expected.usual.encoding == "auto":
@@ -59,30 +61,11 @@ def _read_unpacked(path: Path, form: FileFormat, expected: Expected) -> Table:
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
-    from pyarrow import parquet
-
     try:
-        shape = parquet.read_metadata(path)
-        check_size(shape.num_rows * shape.num_columns, MOST_CELLS, "cells")
+        check_parquet_size(path, MOST_BYTES)
         return pd.read_parquet(path)
     except pa.ArrowException as error:
         raise InputError(f"it is not a Parquet file ({error}).") from error
-
-
-def _read_arff(text: str) -> pd.DataFrame:
-    # scikit-learn's copy of liac-arff. SciPy's reader takes no strings, accents or sparse rows.
-    from sklearn.externals import _arff
-
-    text = re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
-    n_columns = len(re.findall(r"(?im)^\s*@attribute", text))
-    check_size(n_columns * text.count("\n"), MOST_CELLS, "cells or so")  # rows may be sparse
-    try:
-        content = _arff.loads(text)
-    except (_arff.ArffException, ValueError) as error:
-        raise InputError(f"it is not valid ARFF ({error}).") from error
-    kinds = dict(content["attributes"])
-    frame = pd.DataFrame(content["data"], columns=list(kinds))
-    return frame.astype({name: "category" for name in kinds if isinstance(kinds[name], list)})
 
 
 def table_of(frame: pd.DataFrame) -> Table:
