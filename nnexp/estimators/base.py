@@ -23,11 +23,13 @@ from nnexp.estimators.attributes import FittedAttributes
 from nnexp.estimators.ensembles import folds, member_seeds, row_losses
 from nnexp.estimators.fitting import DivergenceError, check_memory, history_of, plan_of, run_epochs
 from nnexp.estimators.holdout import (
+    FEWEST_ROWS_TO_SPLIT,
     Rows,
     digest_of,
     hold_out,
     relative,
     warn_if_on_another_scale,
+    warn_if_too_few_to_stop_on,
     weighted_rows,
 )
 from nnexp.estimators.settings import (
@@ -169,10 +171,12 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         seed = self._seed if resumes else draw_seed(self.random_state)
         splits = self._splits(rows, *validation, seed)
         train, val = next(splits)
+        if val and self.patience and not is_partial:
+            warn_if_too_few_to_stop_on(train, val)
         held_out = digest_of(val) if val and (self.patience or validation[0] is None) else None
         if not resumes:
             self._learn_target(rows if stops_on_folds(self) else train)
-        elif val and validation[0] is None and held_out != self._held_out:
+        elif val and val is not train and validation[0] is None and held_out != self._held_out:
             raise InputError(
                 "Rows held out now may have been trained on before. To go on training with other "
                 "rows, or in another order, pass X_val and y_val instead of validation_fraction."
@@ -215,6 +219,9 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             raise InputError("X_val and y_val go together; got only one of them.")
         by_class = self._metric() != scores.R_SQUARED and rows.y.ndim == 1
         share = self.validation_fraction
+        picks_rows = self.patience and share is None and (X_val is None or stops_on_folds(self))
+        if picks_rows and len(rows.y) < FEWEST_ROWS_TO_SPLIT:
+            return repeat((rows, rows))
         if stops_on_folds(self):
             return folds(rows, share, by_class, seed)
         if X_val is not None:

@@ -15,6 +15,8 @@ from nnexp.engine.compilation import Floats
 from nnexp.estimators.copies import choose_groups, number_copies
 
 ROWS_COMPARED = 500
+FEWEST_ROWS_TO_STOP_ON = 3
+FEWEST_ROWS_TO_SPLIT = 10 * FEWEST_ROWS_TO_STOP_ON  # unasked, since a tenth is held out
 
 
 class Rows(NamedTuple):
@@ -88,6 +90,23 @@ def hold_out(
     splitter = StratifiedShuffleSplit if by_class else ShuffleSplit
     parts = next(splitter(test_size=n_val, random_state=seed).split(np.empty(n_rows), strata))
     return rows.take(np.sort(parts[0])), rows.take(np.sort(parts[1]))
+
+
+def warn_if_too_few_to_stop_on(train: Rows, val: Rows) -> None:
+    if val is train:
+        warnings.warn(
+            f"{len(train.y)} rows are too few to hold some out, so patience watches the training "
+            "rows, and val_loss and val_score are theirs. It cannot notice overfitting. Set "
+            "validation_fraction to hold rows out anyway.",
+            stacklevel=5,
+        )
+    elif len(val.y) < FEWEST_ROWS_TO_STOP_ON:
+        warnings.warn(
+            f"patience has only {len(val.y)} of the {FEWEST_ROWS_TO_STOP_ON} or more validation "
+            "rows that it needs, so where it stops is mostly chance. Give it more rows, or set "
+            "patience to None.",
+            stacklevel=5,
+        )
 
 
 def warn_if_on_another_scale(X: Any, X_val: Any) -> None:

@@ -96,7 +96,8 @@ def test_too_few_rows_or_classes_are_refused_with_the_counts(iris):
         Classifier(validation_fraction=0.1).fit(X, y)
     with pytest.raises(ValueError, match="1 class: all 10 rows are 'a'"):
         Classifier().fit(X, ["a"] * 10)
-    assert "val_loss" in Classifier(patience=2).fit(X, y).history_
+    with pytest.warns(match="10 rows are too few"):
+        assert "val_loss" in Classifier(patience=2).fit(X, y).history_
 
 
 @pytest.mark.parametrize(

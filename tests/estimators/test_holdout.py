@@ -69,6 +69,23 @@ def test_rows_that_are_equal_by_nature_are_all_trained_on(patterns):
 
 def test_one_validation_row_has_a_loss_and_no_r_squared(iris):
     X, y = iris
-    net = Regressor(patience=3, random_state=0).fit(X[1:], y[1:], X_val=X[:1], y_val=y[:1])
+    with pytest.warns(match="only 1 of"):
+        net = Regressor(patience=3, random_state=0).fit(X[1:], y[1:], X_val=X[:1], y_val=y[:1])
     assert net.history_.val_score.isna().all()
     assert net.history_.drop(columns="val_score").notna().all(axis=None)
+
+
+@pytest.mark.parametrize("ensemble", [1, 2])
+def test_patience_holds_out_none_of_a_few_rows_and_says_so(ensemble):
+    X = np.random.default_rng(0).normal(size=(10, 2))
+    settings = {"ensemble": ensemble, "epochs": 20, "random_state": 0}
+    with pytest.warns(match="10 rows are too few") as caught:
+        net = Regressor(patience=5, **settings).fit(X, X[:, 0])
+    assert caught[0].filename == __file__
+    np.testing.assert_allclose(net.predict(X), Regressor(**settings).fit(X, X[:, 0]).predict(X))
+
+
+def test_patience_on_a_single_validation_row_warns():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    with pytest.warns(match="only 1 of"):
+        Regressor(patience=5, validation_fraction=0.02).fit(X, X[:, 0])

@@ -30,6 +30,7 @@ from nnexp import NeuralNetworkClassifier as Classifier
 from nnexp import NeuralNetworkRegressor as Regressor
 
 
+@pytest.mark.filterwarnings("ignore:.*too few to hold some out")
 @parametrize_with_checks(
     [
         Classifier(),
@@ -38,6 +39,7 @@ from nnexp import NeuralNetworkRegressor as Regressor
             kind(2, residual=True, weight_decay=0.01, ensemble=2)
             for kind in (Classifier, Regressor)
         ),
+        *(kind(patience=5, ensemble=n) for kind in (Classifier, Regressor) for n in (1, 2)),
     ]
 )
 def test_estimator_checks(estimator, check):
