@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nnexp.colours import GREY, TRAIN, VAL
+from nnexp.report.progress import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -60,7 +61,7 @@ def plot_entries(entries: list["Entry"]) -> Figure:
         for axes, kind in zip(pair, ("loss", "score"), strict=True):
             draw_curves(axes, kind, result.epochs, result.mean, result.deviation, result.best_epoch)
             axes.spines[["top", "right"]].set_visible(False)
-        name = textwrap.fill(entry.name + " ★" * bool(entry.winner), 24, max_lines=3)
+        name = textwrap.fill(printable(entry.name) + " ★" * bool(entry.winner), 24, max_lines=3)
         pair[0].set_title(f"{name}\n{entry.verdict}", size=10, parse_math=False)
         pair[1].set_xlabel("epoch")
     for axes in grid[0]:

@@ -11,6 +11,7 @@ from nnexp.config import as_shown
 from nnexp.report import wording
 from nnexp.report.figures import FIGURES, Figure, curves, playback
 from nnexp.report.figures.parts import CONFIG, Spec
+from nnexp.report.figures.text import as_plain_text
 from nnexp.report.files import FigureWorker, add_pngs
 from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
@@ -42,7 +43,7 @@ class Report:
             self._panels.append(drawn)
             for kind, panels in drawn.items() if with_files else ():
                 svg = folder / "figures" / f"{prefix}{kind}.svg"
-                self._drawings.append(worker.draw(_as_file(kind, panels), svg))
+                self._drawings.append(worker.draw(as_plain_text(_as_file(kind, panels)), svg))
 
     def write(self) -> Path:
         """Returns the page."""
@@ -61,7 +62,7 @@ class Report:
             figures=FIGURES,
             fit_figure=_fit_figure(self._sweep),
             chosen=_first_chosen(self._sections),
-            data=_page_data(self._sweep) | {"figures": shown},
+            data=as_plain_text(_page_data(self._sweep) | {"figures": shown}),
             vega=result_of(self._script),
         )
         (page := self._folder / "report.html").write_text(html, "utf-8")

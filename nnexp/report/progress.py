@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nnexp.study.trial import Trial
 
 WIDTH = 100
+UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 class _Bar(tqdm):  # type: ignore[misc]
@@ -63,5 +64,5 @@ class Progress:
 
 
 def printable(text: str) -> str:
-    """A user's label must not be able to steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    """With what would steer a terminal, or is not allowed in SVG, spelled out."""
+    return UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)

@@ -2,12 +2,15 @@
 
 from copy import copy
 from dataclasses import replace
+from itertools import chain
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 from studies import run
 
+import nnexp
 from nnexp.report.files import FigureWorker
 from nnexp.report.page import Report
 
@@ -146,3 +149,21 @@ def test_page_of_2000_configurations_is_small_and_draws_any_row(page, write):
     page.locator("input[type=checkbox]").last.check()
     drawn(page)
     assert page.locator("#legend li").count() == n_before / 2 + 1
+
+
+@pytest.mark.parametrize(
+    ("target", "labels", "shown"),
+    [
+        ("y", ["\x1b[31mred", "constructor", "if"], ["\\x1b[31mred", "constructor", "if"]),
+        ("$\\xi$ (nm)", None, ["actual $\\xi$ (nm)"]),
+    ],
+)
+def test_names_stay_text_in_the_files_and_on_the_page(page, here, target, labels, shown):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(90, 2)), columns=['\\u "a"\\', "b\uffff"])
+    table[target] = labels * 30 if labels else rng.normal(size=90)
+    path = nnexp.sweep(table, epochs=2, repeats=1, tracking=False).report("out")
+    open_page(page, path.absolute())
+    texts = [ElementTree.parse(svg).getroot().itertext() for svg in here.glob("out/figures/*.svg")]
+    for drawn_texts in (chain(*texts), page.locator("svg text").all_text_contents()):
+        assert {*shown, '\\u "a"\\', "b\\uffff"} <= {text.strip() for text in drawn_texts}
