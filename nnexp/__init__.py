@@ -1,8 +1,9 @@
 """See how depth, width, activation and epochs make a neural network underfit or overfit."""
 
-import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from nnexp.quiet import no_warnings
 
 __version__ = "0.2.0"
 __all__ = [
@@ -48,8 +49,9 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'nnexp' has no attribute {name!r}")
-    with warnings.catch_warnings(action="ignore"):  # libraries add filters as they are imported
-        return getattr(import_module(f"nnexp.{_MODULES[name]}"), name)
+    with no_warnings():  # libraries add filters as they are imported
+        globals()[name] = getattr(import_module(f"nnexp.{_MODULES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -1,11 +1,12 @@
 """The one way in which a sweep runs, whether Python or the command line starts it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from joblib import cpu_count
 
-from nnexp.checks import check_whole
+from nnexp.checks import InputError, check_whole
 from nnexp.estimators.fitting import DivergenceError
 from nnexp.report.progress import Progress
 from nnexp.study import playback
@@ -21,6 +22,10 @@ from nnexp.workers import result_of
 
 Train = Callable[[Sweep, list[Trial], Store, Pool, Progress], None]
 StartReport = Callable[[Sweep], Callable[[], Path]]  # what it returns writes the page
+
+
+class ReportError(InputError):
+    """The report failed. The sweep is whole, and in its store."""
 
 
 def run(
@@ -55,11 +60,28 @@ def run(
         progress.answer(sweep)
         for entry, recording in recordings.items():
             entry.playback = result_of(recording)
-    write_page = start_report(sweep) if start_report and sweep.entries else None
-    store.conclude(sweep)
-    if write_page:
+    if not (start_report and sweep.entries):
+        store.conclude(sweep)
+        return sweep
+    try:
+        with _reporting(sweep):
+            write_page = start_report(sweep)  # first, so that it is drawn while the store works
+    finally:
+        store.conclude(sweep)
+    with _reporting(sweep):
         store.attach_report(sweep, write_page())
     return sweep
+
+
+@contextmanager
+def _reporting(sweep: Sweep) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".")
+        raise ReportError(
+            f"The report failed: {cause}. Sweep {sweep.id} is stored, with its verdicts and winner."
+        ) from error
 
 
 def train_and_save(

@@ -64,7 +64,7 @@ def predict(words: list[str]) -> int:
     options, rest = parser.parse_known_args(words)
     if options.model:
         _, names, config = find_store(rest, 1, "dataset=file")
-        _write_predictions(options.model, names, config.dataset, may_run_code=True)
+        _write_predictions(options.model, names, config.dataset, trust=True)
         return 0
     with StoreProcess() as mlflow:
         location, names, config = find_store(rest, 2, "dataset=file")
@@ -75,7 +75,7 @@ def predict(words: list[str]) -> int:
             entry = read_entry(client, run)
             try:
                 with model_folder(client, entry) as folder:
-                    _write_predictions(folder, names, config.dataset, may_run_code=False)
+                    _write_predictions(folder, names, config.dataset, trust=False)
             except InputError as refusal:  # another data set's winner may suit the file
                 refusals.append(refusal)
             else:
@@ -104,7 +104,7 @@ def export(words: list[str]) -> int:
     return 0
 
 
-def _write_predictions(folder: Path, names: list[str], keys: Any, *, may_run_code: bool) -> None:
+def _write_predictions(folder: Path, names: list[str], keys: Any, *, trust: bool) -> None:
     preload("nnexp.tracking.packing")
     from nnexp.data.predicting import predict_file
     from nnexp.data.settings import FileFormat
@@ -115,7 +115,11 @@ def _write_predictions(folder: Path, names: list[str], keys: Any, *, may_run_cod
     if not names:
         raise InputError("predict needs a table: python -m nnexp predict FILE")
     form = FileFormat(**{field.name: keys[field.name] for field in fields(FileFormat)})
-    pipeline = load_model(folder, may_run_code=may_run_code)
+    if (pipeline := load_model(folder, trust=trust)) is None:
+        raise InputError(
+            "This model needs code from the store, for its activation. If you trust whoever can "
+            "write there, export it and use --model."
+        )
     predictions, notes = predict_file(pipeline, expand_home(names[0]), form)
     _warn(*notes)
     write_csv(predictions, sys.stdout.buffer)

@@ -1,8 +1,10 @@
 """The functions that notebooks and scripts call."""
 
 import os
+import signal
 import sys
-import warnings
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,18 +16,21 @@ import pandas as pd
 from nnexp.checks import InputError, check_flag
 from nnexp.python.keywords import in_keywords, request_of
 from nnexp.python.result import SweepResult
+from nnexp.quiet import no_warnings
 from nnexp.report.files import FigureWorker
 from nnexp.report.page import Report
 from nnexp.report.progress import Progress
 from nnexp.report.results import results_table
 from nnexp.study.results import Sweep
 from nnexp.study.store import Store
-from nnexp.sweeps import run
+from nnexp.sweeps import ReportError, run
 from nnexp.tracking.finding import find_sweep
 from nnexp.tracking.location import Location
 from nnexp.tracking.process import StoreProcess
 from nnexp.tracking.reading import model_folder, read_sweep
 from nnexp.tracking.store import MlflowStore
+
+STOPPING_SECONDS = 3
 
 
 def sweep(
@@ -71,17 +76,26 @@ def sweep(
             options["start_report"] = lambda found: (
                 Report(found, folder, worker, with_files=False).write
             )
-            run(found, trials, store, progress, **options)
+            try:
+                run(found, trials, store, progress, **options)
+            except ReportError as error:
+                progress.warn(str(error))
     return SweepResult(found)
 
 
 def load_sweep(
-    id: str | None = None, uri: str | None = None, experiment: str | None = None
+    id: str | None = None,
+    uri: str | None = None,
+    experiment: str | None = None,
+    *,
+    trust: bool = False,
 ) -> SweepResult:
     """A sweep from MLflow, by default the one that you last started or resumed.
 
     `uri` and `experiment` are the command line's `tracking.uri` and `tracking.experiment`.
+    No code from the store runs, such as a winner's own activation, unless you `trust` it.
     """
+    check_flag("trust", trust)
     with _library_call(), StoreProcess() as mlflow:
         from nnexp.tracking.packing import load_model  # while MLflow starts
 
@@ -89,7 +103,7 @@ def load_sweep(
         found = read_sweep(client, find_sweep(client, id), with_curves=True)
         for entry in found.winners:
             with model_folder(client, entry) as folder:
-                entry.pipeline = load_model(folder)
+                entry.pipeline = load_model(folder, trust=trust)
     return SweepResult(found)
 
 
@@ -111,11 +125,31 @@ def _location(uri: str | None, experiment: str | None) -> Location:
 
 @contextmanager
 def _library_call() -> Iterator[None]:
-    """Libraries change the warning filters from the fits' threads, so they are restored here."""
-    with warnings.catch_warnings(action="ignore"):
-        warnings.showwarning = lambda *_: None
+    with no_warnings(), _one_interrupt():
         try:
             yield
         except InputError as error:
             error.args = (in_keywords(str(error)),)
             raise
+
+
+@contextmanager
+def _one_interrupt() -> Iterator[None]:
+    """A second Stop would interrupt the saving of finished runs, which the first one began."""
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+    stopping_until = 0.0
+
+    def interrupt(number: int, frame: Any) -> None:
+        nonlocal stopping_until
+        if time.monotonic() > stopping_until:
+            stopping_until = time.monotonic() + STOPPING_SECONDS
+            usual(number, frame)
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,15 +45,27 @@ def request_of(X: Any, y: Any, experiment: Any, keywords: dict[str, Any]) -> Req
 
 
 def in_keywords(text: str) -> str:
-    """A message about the command line's keys, for someone who passed keywords."""
-    text = re.sub(r"\bdataset\.(?=[a-z_]+\b)(?!csv)", "", text)
-    return re.sub(r"(?<==)(true|false)\b", lambda found: found[0].title(), text)
+    """A message about the command line's keys, for someone who passed keywords.
+
+    Only a key that stands alone is reworded, and not a part of a path or of a quoted name.
+    """
+    keys = "|".join(map(re.escape, _keys_by_keyword().values()))
+    return re.sub(
+        rf"""(?<![\w./\\'"-])({keys})(=true|=false)?(?![\w/\\-]|\.\w)""",
+        lambda found: found[1].removeprefix("dataset.") + (found[2] or "").title(),
+        text,
+    )
+
+
+@cache
+def _keys_by_keyword() -> dict[str, str]:
+    known = {key for name in DATASETS for key in configs.flatten(default_values(name))}
+    return {key.rpartition(".")[2]: key for key in known | {"tracking"}}
 
 
 def _key_of(keyword: str) -> str:
-    known = {key for name in DATASETS for key in configs.flatten(default_values(name))}
-    short = {key.rpartition(".")[2]: key for key in known | {"tracking"}}
-    if keyword not in known | short.keys():
+    short = _keys_by_keyword()
+    if keyword not in (*short, *short.values()):
         guess = hint(configs.OTHER_NAMES.get(keyword, keyword), short)
         raise InputError(f"{keyword} is not a keyword of nnexp.sweep.{guess}")
     return short.get(keyword, keyword)

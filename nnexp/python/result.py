@@ -14,7 +14,7 @@ from nnexp.checks import InputError
 from nnexp.report import results, terminal
 from nnexp.report.files import FigureWorker
 from nnexp.report.page import Report, render
-from nnexp.study.results import Sweep, examples_of
+from nnexp.study.results import Entry, Sweep, examples_of
 
 MOST_PLOTTED, MOST_ROWS = 6, 12
 
@@ -49,14 +49,14 @@ class SweepResult:
     def models(self) -> dict[str, Pipeline]:
         """Each data setting's winner, by its configuration's name; the best first."""
         winners = sorted(self._sweep.winners, key=lambda entry: -entry.result.merit)
-        return {entry.name: entry.pipeline for entry in winners}
+        return {entry.name: _pipeline_of(entry) for entry in winners}
 
     @property
     def model(self) -> Pipeline:
         """The winner's fitted pipeline, which takes raw rows. Of several winners, the best."""
-        if not self.models:
+        if not self._sweep.winners:
             raise InputError(f"There is no model. {self._sweep.why_no_winner()}")
-        return next(iter(self.models.values()))
+        return _pipeline_of(max(self._sweep.winners, key=lambda entry: entry.result.merit))
 
     def plot(self) -> Any:
         """Training and validation curves of up to six networks, as a matplotlib figure."""
@@ -90,3 +90,12 @@ class SweepResult:
             images = [{"src": f"data:image/png;base64,{png}"}]
         rows = sweep.entries if len(sweep.entries) <= MOST_ROWS else sweep.ranked()
         return render("summary.html", sweep, rows=rows, rows_open=MOST_ROWS, images=images)
+
+
+def _pipeline_of(winner: Entry) -> Pipeline:
+    if winner.pipeline is None:
+        raise InputError(
+            f"The model of {winner.name} needs code from the store, for its activation. If you "
+            "trust whoever can write there, use nnexp.load_sweep(..., trust=True)."
+        )
+    return winner.pipeline

@@ -16,6 +16,11 @@ from nnexp.tracking.connection import connect, explaining, retry_on_duplicate
 from nnexp.tracking.location import Location
 from nnexp.tracking.records import LONGEST_VALUE, Comparison, NewRun, PackedModel, StoredRun
 
+FILES_ELSEWHERE = (
+    "A database holds no files: they are in mlruns/ where the experiment was first used. "
+    "To share them, put an MLflow server in front of it."
+)
+
 
 class Client:
     """One experiment. A write is done when its method returns, or it raises `StoreError`."""
@@ -99,7 +104,8 @@ class Client:
             return name in [file.path for file in self._mlflow.list_artifacts(run_id)]
 
     def read_file(self, run_id: str, name: str) -> str:
-        with explaining(self.location, f"read {name} from"), TemporaryDirectory() as folder:
+        remedy = FILES_ELSEWHERE if self.location.is_database_server else ""
+        with explaining(self.location, f"read {name} from", remedy), TemporaryDirectory() as folder:
             return Path(self._mlflow.download_artifacts(run_id, name, folder)).read_text("utf-8")
 
     def download_model(self, model_uri: str, folder: Path) -> None:
@@ -135,8 +141,8 @@ class Client:
         now, points = _now(), run.metrics
         if file := self.location.file:
             last = {point[0]: point for point in points}
-            sqlite.add_points(file, run_id, [it for it in points if it is not last[it[0]]], now)
-            points = list(last.values())
+            if sqlite.add_points(file, run_id, [p for p in points if p is not last[p[0]]], now):
+                points = list(last.values())
         metrics = [Metric(key, value, now, step) for key, value, step in points]
         parameters = [Param(key, value[:LONGEST_VALUE]) for key, value in run.parameters.items()]
         self._mlflow.log_batch(run_id, metrics, parameters, synchronous=True)

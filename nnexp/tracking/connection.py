@@ -1,10 +1,9 @@
 """Reach a store and its experiment, or say quickly why not."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from typing import TypeVar
-from unittest.mock import patch
 
 import sqlalchemy
 from mlflow import MlflowClient
@@ -15,7 +14,6 @@ from nnexp.secrets import redact
 from nnexp.tracking import sqlite
 from nnexp.tracking.location import Location, NothingStoredError, StoreError
 
-FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "4", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 DUPLICATE_CODES = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # MLflow's, for a row that is there
 
 Answer = TypeVar("Answer")
@@ -29,8 +27,7 @@ def explaining(location: Location, doing: str, remedy: str = "") -> Iterator[Non
     except StoreError:
         raise
     except Exception as error:
-        if isinstance(error, ImportError):
-            remedy = "It needs that package: install it with pip."
+        remedy = _remedy_for(error, location) or remedy
         cause: BaseException = error
         while deeper := cause.__cause__ or cause.__context__:
             cause = deeper
@@ -38,6 +35,23 @@ def explaining(location: Location, doing: str, remedy: str = "") -> Iterator[Non
         raise StoreError(
             f"Cannot {doing} the MLflow store at {location}: {detail}. {remedy}".strip()
         ) from None
+
+
+def _remedy_for(error: Exception, location: Location) -> str:
+    if isinstance(error, ImportError) and "psycopg" in str(error):
+        driver = "psycopg2-binary" if "psycopg2" in str(error) else '"psycopg[binary]"'
+        return f"It needs PostgreSQL's driver: pip install {driver}"
+    if isinstance(error, ImportError):
+        return "It needs that package: install it with pip."
+    status = error.get_http_status_code() if isinstance(error, MlflowException) else None
+    if status == HTTPStatus.UNAUTHORIZED:
+        return "Log in: set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
+    if status == HTTPStatus.FORBIDDEN:
+        return (
+            f"Ask the owner of the experiment {location.experiment!r} to give {location.user} the "
+            "permission EDIT, or use one of your own: tracking.experiment=NAME."
+        )
+    return ""
 
 
 def retry_on_duplicate(write: Callable[[], Answer]) -> Answer:
@@ -63,10 +77,10 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
     remedy = "Check tracking.uri" + (
         " and the disk." if file else ", and that the server is running."
     )
-    with explaining(location, "open", remedy), patch.dict(os.environ, FIRST_CONTACT):
+    with explaining(location, "open", remedy):
         if file:
             sqlite.get_ready(file, will_write=create)
-        elif location.uri.startswith(("postgres", "mysql", "mssql")):
+        elif location.is_database_server:
             _check_server(location.uri)
         client = MlflowClient(location.uri)
         experiment = client.get_experiment_by_name(location.experiment)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import textwrap
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from nnexp.verdicts.winner import about_winner
 # No index serves a local version, so pip cannot take a stranger's package of the same name.
 VERSION = f"{nnexp.__version__}+export"
 README = """\
-# {name}
+# A model trained by nnexp
+
+{name}
 
 {description}
 
@@ -30,7 +33,9 @@ Predict for a table, or serve it:
     mlflow models serve -m . --env-manager local
 
 Load the scikit-learn pipeline with `mlflow.sklearn.load_model(".")`.
-It takes these columns: {columns}.
+It takes these columns:
+
+{columns}
 """
 
 
@@ -48,11 +53,21 @@ def complete(folder: Path, entry: Entry, destination: Path) -> None:
     python = yaml.safe_load((folder / "python_env.yaml").read_text())["python"].rpartition(".")[0]
     about = f"Predicts {winner.target}. {about_winner(entry, Sweep('', 0))}"
     name, columns = f"{entry.result.data.name}: {entry.name}", ", ".join(winner.columns)
-    text = README.format(name=name, description=about, python=python, columns=columns)
+    text = README.format(
+        name=_verbatim(name),
+        description=_verbatim(about),
+        python=python,
+        columns=_verbatim(columns),
+    )
     (folder / "README.md").write_text(text, "utf-8")
     destination.mkdir(parents=True, exist_ok=True)
     for path in folder.iterdir():
         shutil.move(path, destination)
+
+
+def _verbatim(text: str) -> str:
+    """An indented block, in which Markdown leaves users' names as they are."""
+    return textwrap.indent(textwrap.fill(text, 96, break_on_hyphens=False), "    ")
 
 
 def _write_wheel(folder: Path) -> None:

@@ -42,12 +42,15 @@ def latest(client: "Client", **tags: str) -> StoredRun | None:
 
 
 def find_winners(client: "Client", wanted: str | None) -> list[StoredRun]:
-    """The winners of the wanted sweep or run, or of the latest sweep that has any; best first."""
-    if wanted is None and (run := latest(client, winner="true")):
-        wanted = run.sweep
-    if not (runs := [run for run in client.runs(winner="true") if wanted in (run.id, run.sweep)]):
-        raise StoreError(f"{wanted or 'The store'} has no winner of yours. Finish a sweep first.")
-    return _best_first(runs)
+    """The winners of the wanted sweep or run, by default of the latest sweep; best first."""
+    name = wanted or find_sweep(client)
+    if runs := [run for run in client.runs(winner="true") if name in (run.id, run.sweep)]:
+        return _best_first(runs)
+    remedy = "Finish a sweep first."
+    if other := latest(client, winner="true"):
+        remedy = f"The last sweep that has one is {other.sweep}: to use it, add that id."
+    which = wanted or f"The latest sweep, {name},"
+    raise StoreError(f"{which} has no winner. {remedy}")
 
 
 def list_sweeps(client: "Client") -> list[Listed]:

@@ -14,6 +14,7 @@ from nnexp.secrets import redact
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 SQLITE = "sqlite:///"
+ARTIFACTS = "mlartifacts"  # the folder beside a SQLite file
 
 
 class StoreError(InputError):
@@ -60,9 +61,13 @@ class Location:
         return self.uri.startswith(("http://", "https://"))
 
     @property
+    def is_database_server(self) -> bool:
+        return self.uri.startswith(("postgres", "mysql", "mssql"))
+
+    @property
     def user(self) -> str:
         """Whose runs are "mine": the name that the server knows, or else the account's."""
-        login = urlsplit(self.uri).username if self.is_server else None
+        login = unquote(urlsplit(self.uri).username or "") if self.is_server else None
         with suppress(OSError, KeyError):  # a container's user may have no name
             return os.environ.get("MLFLOW_TRACKING_USERNAME") or login or getpass.getuser()
         return "unknown"

@@ -10,9 +10,9 @@ import mlflow
 from mlflow.entities import LoggedModelOutput, Metric
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
-from mlflow.types.schema import AnyType
 
 import nnexp
+from nnexp.tracking.descriptions import NOTE_TAG, as_html
 from nnexp.tracking.records import PackedModel
 
 # nnexp itself is not on PyPI, so only an export lists it, with a wheel.
@@ -26,7 +26,7 @@ def log(
     """Returns the model's address."""
     run = client.get_run(run_id)
     name = re.sub(r"[^\w=,\[\]-]+", "_", packed.name)[:200]  # MLflow refuses / : . % and quotes
-    tags = {"mlflow.note.content": packed.description}
+    tags = {NOTE_TAG: f"<p>{as_html(packed.description)}</p>"}
     tags |= {key: run.data.tags[key] for key in ("sweep", "mlflow.user") if key in run.data.tags}
     model_id = client.create_logged_model(
         run.info.experiment_id, name, run_id, tags, run.data.params, packed.task
@@ -69,12 +69,17 @@ def save(packed: PackedModel, folder: Path, model: Model) -> None:
         )
 
 
-def _signature(packed: PackedModel) -> ModelSignature:
+def _signature(packed: PackedModel) -> ModelSignature | None:
     """The pipeline reads 5, 5.0 and "5%" alike, where MLflow would refuse all but one type.
 
-    Columns of codes are declared as text, or a served CSV's 01 would arrive as 1. A model of
-    unnamed columns takes arrays, and MLflow passes a DataFrame's names on to it all the same.
+    Only `code_columns` are declared as text, for a served CSV, since MLflow refuses the dtype
+    `category` for text. A model of unnamed columns takes arrays, and MLflow passes a DataFrame's
+    names on to it all the same.
     """
+    try:
+        from mlflow.types.schema import AnyType
+    except ImportError:  # it is not public, and a model works without a signature
+        return None
     inputs: list[Any] = [
         ColSpec("string" if name in packed.code_columns else AnyType(), name, required=not name)
         for name in packed.columns

@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -22,10 +23,11 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
+from nnexp.data.tables.comparing import in_seen_spelling
 from nnexp.data.tables.values import MISSING_CATEGORY, as_text
 from nnexp.engine.activations import ACTIVATIONS, own_pair
 from nnexp.estimators.base import MODEL_FORMAT
-from nnexp.tracking.location import StoreError
+from nnexp.tracking.location import ARTIFACTS, StoreError
 from nnexp.tracking.records import PackedModel
 
 EXAMPLE_ROWS = 3
@@ -33,6 +35,7 @@ SKOPS = "skops"
 
 # These names are part of the stored format: a model saved today must find them tomorrow.
 TRUSTED_TYPES = [
+    "nnexp.data.encoding.CalendarEncoder",
     "nnexp.data.encoding.PiecewiseLinearEncoder",
     "nnexp.data.ranges.RangeClipper",
     "nnexp.data.ranges.WildCellImputer",
@@ -41,6 +44,7 @@ TRUSTED_TYPES = [
     "nnexp.estimators.regressor.NeuralNetworkRegressor",
     "nnexp.network.NeuralNetwork",
     "numpy.dtype",
+    "sklearn.model_selection._split.KFold",
 ]
 
 
@@ -70,18 +74,24 @@ def pack(pipeline: Pipeline, dataset: Dataset, name: str, description: str) -> P
     )
 
 
-def load_model(folder: Path, *, may_run_code: bool = True) -> Pipeline:
-    """From a folder that `reading.download_model` filled."""
+def load_model(folder: Path, *, trust: bool) -> Pipeline | None:
+    """From a folder that `reading.download_model` filled. None if it needs code and has no trust.
+
+    Without trust nothing is imported. A model that names a module of the user's own imports that
+    when it predicts.
+    """
     from nnexp.data.predicting import upgraded  # a sweep on a toy set does without the readers
 
     if not (folder / "winner.json").is_file():
         raise InputError(f"{folder} is not a model. `python -m nnexp export FOLDER` writes one.")
     flavor = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]["sklearn"]
-    if not may_run_code and flavor["serialization_format"] != SKOPS:
-        raise InputError("This model holds its activation's code. Export it, and use --model.")
+    if not trust and flavor["serialization_format"] != SKOPS:
+        return None
     content = (folder / flavor["pickled_model"]).read_bytes()
     pipeline = unpack(content, flavor["serialization_format"])
-    if may_run_code and flavor["code"]:
+    if not trust and not _is_at_hand(pipeline[-1].network_.activation):
+        return None
+    if trust and flavor["code"]:
         with patch.object(sys, "path", [*sys.path, str(folder / flavor["code"])]):
             own_pair(pipeline[-1].activation)  # imported while its folder is there
     winner = json.loads((folder / "winner.json").read_bytes())
@@ -95,6 +105,14 @@ def unpack(content: bytes, serialization: str = SKOPS) -> Pipeline:
         return skops.io.loads(content, TRUSTED_TYPES)
     except BadZipFile as error:
         raise StoreError(f"The stored model is damaged: {error}. Run the sweep again.") from error
+
+
+def _is_at_hand(activation: str) -> bool:
+    """Whether it is built in, or in a module that the user has outside the store."""
+    package = re.split("[.:]", activation)[0]
+    if activation in ACTIVATIONS or package in sys.modules:
+        return True
+    return package.lower() != ARTIFACTS and find_spec(package) is not None
 
 
 def _example(dataset: Dataset) -> Any:
@@ -111,10 +129,10 @@ def _example(dataset: Dataset) -> Any:
 
 
 def _has_codes(column: pd.Series) -> bool:
-    """Whether some category would come back in another spelling, if read as a number."""
+    """Whether the pipeline would not know some category again, if it was read as a number."""
     labels = pd.Series(column.unique(), dtype="str")
-    numbers = pd.to_numeric(labels, errors="coerce")
-    return bool((numbers.notna() & (as_text(numbers) != labels)).any())
+    numbers = pd.to_numeric(labels, errors="coerce").dropna()
+    return list(in_seen_spelling(as_text(numbers), list(labels))) != list(labels[numbers.index])
 
 
 def _code_paths(activation: Any) -> list[str]:

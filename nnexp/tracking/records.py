@@ -67,7 +67,7 @@ class PackedModel:
     description: str
     task: str  # classifier or regressor
     columns: list[str | None]  # None where they go by position
-    code_columns: list[str]  # their categories look like numbers
+    code_columns: list[str]  # their categories, such as 1.50, would be lost as numbers
     example: Any
     example_output: Any
     code_paths: list[str]  # the user's own activation

@@ -19,10 +19,9 @@ import mlflow
 from sqlalchemy import Engine, event
 
 from nnexp.cache import cached_text
-from nnexp.tracking.location import sqlite_uri
+from nnexp.tracking.location import ARTIFACTS, sqlite_uri
 from nnexp.tracking.records import Point
 
-ARTIFACTS = "mlartifacts"  # the folder beside the database
 PATH_COLUMNS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -35,6 +34,7 @@ PATH_COLUMNS = (
 def get_ready(file: Path, *, will_write: bool) -> None:
     if not (file.exists() and file.stat().st_size):
         _create(file)
+    _set_foreign_log_aside(file)
     with closing(sqlite3.connect(file, timeout=20)) as database:
         query = "SELECT artifact_location FROM experiments WHERE artifact_location LIKE ?"
         locations = database.execute(query, [f"file:%/{ARTIFACTS}/nnexp-%"]).fetchall()
@@ -50,17 +50,33 @@ def new_artifact_folder(file: Path) -> str:
     return (file.parent / ARTIFACTS / f"nnexp-{uuid4().hex[:8]}").as_uri()
 
 
-def add_points(file: Path, run_id: str, points: list[Point], timestamp: int) -> None:
+def add_points(file: Path, run_id: str, points: list[Point], timestamp: int) -> bool:
     """Finite points of curves whose last points go through MLflow, which keeps the latest values.
 
     MLflow makes an object of each point, which takes as long as all else in saving a run.
+    Returns whether they were added: another MLflow's table may have other columns.
     """
     columns = "key, value, step, run_uuid, timestamp, is_nan"
-    with closing(sqlite3.connect(_existing(file), timeout=20, uri=True)) as database, database:
-        database.executemany(
-            f"INSERT INTO metrics ({columns}) VALUES (?, ?, ?, ?, ?, 0)",
-            [(*point, run_id, timestamp) for point in points],
-        )
+    try:
+        with closing(sqlite3.connect(_existing(file), timeout=20, uri=True)) as database, database:
+            database.executemany(
+                f"INSERT INTO metrics ({columns}) VALUES (?, ?, ?, ?, ?, 0)",
+                [(*point, run_id, timestamp) for point in points],
+            )
+    except sqlite3.Error as error:
+        if error.sqlite_errorname not in ("SQLITE_ERROR", "SQLITE_CONSTRAINT_NOTNULL"):
+            raise
+        return False
+    return True
+
+
+def _set_foreign_log_aside(file: Path) -> None:
+    """SQLite replays any write-ahead log that it finds, even into a database that keeps none."""
+    if (log := Path(f"{file}-wal")).exists():
+        with file.open("rb") as database:
+            keeps_log = database.read(19)[18:] == b"\x02"  # the header's write version
+        if not keeps_log:
+            log.replace(f"{log}.old")
 
 
 def _existing(file: Path) -> str:

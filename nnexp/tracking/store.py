@@ -34,7 +34,7 @@ QUIET_SECONDS = 15  # before the user hears that the store is slow
 class MlflowStore(Store):
     """Writes are queued on one thread, so that training goes on while MLflow starts and works.
 
-    If the `with` block ends early, results that are still queued wait on disk for a resume.
+    After an interrupt or the store's failure, results that are still queued wait on disk.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class MlflowStore(Store):
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         try:
-            if error is None:
+            if not isinstance(error, KeyboardInterrupt | StoreError):
                 self.flush()
         except BaseException as late:
             self._stop(late)

@@ -72,3 +72,14 @@ def test_predict_names_a_missing_column(trained):
         "",
         "nnexp: short.csv: These columns are missing: colour.\n",
     )
+
+
+@pytest.mark.slow
+def test_latest_sweep_without_a_winner_is_not_passed_over(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{n / 7},{n * 1.5}\n" for n in range(60)))
+    older = nnexp(tmp_path, "dataset.path=t.csv epochs=2").stdout.split("Sweep:")[1].split()[0]
+    nnexp(tmp_path, "dataset.path=t.csv optimizer=sgd learning_rate=1000")
+    for words in ("predict t.csv", "export out"):
+        refusal = nnexp(tmp_path, words, exit_code=1)
+        assert (refusal.stdout, older in refusal.stderr) == ("", True)
+        nnexp(tmp_path, f"{words} {older}")

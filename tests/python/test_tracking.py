@@ -1,8 +1,15 @@
 """`nnexp.sweep` with MLflow, beside the command and the user's own MLflow session."""
 
+import re
 import shutil
+import signal
 import subprocess
 import sys
+import threading
+import time
+import warnings
+from _thread import interrupt_main
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
@@ -15,6 +22,7 @@ from nbclient import NotebookClient
 from sklearn.datasets import load_iris
 
 import nnexp
+from nnexp.tracking.store import MlflowStore
 
 X, y = load_iris(return_X_y=True)
 OWN_SESSION = """
@@ -34,7 +42,9 @@ def test_sweep_resumes_and_comes_back_whole(here, capsys):
     assert "2 of 3 configurations are done" in capsys.readouterr().out
     assert wider.id == first.id
     assert {run.info.run_id for run in runs_in(here)} == set(wider.results.run_id)
-    loaded = nnexp.load_sweep()
+    with pytest.raises(ValueError, match="trust=True"):
+        _ = nnexp.load_sweep().model
+    loaded = nnexp.load_sweep(trust=True)
     for table in ("results", "curves", "references"):
         pd.testing.assert_frame_equal(getattr(loaded, table), getattr(wider, table))
     np.testing.assert_array_equal(loaded.model.predict_proba(X), wider.model.predict_proba(X))
@@ -102,3 +112,117 @@ def test_example_notebook_runs_in_a_real_kernel(here):
     assert "<img" in pages[0]
     assert "100%" in str(outputs)
     assert "Warning" not in str(outputs)
+
+
+OWN_CODE = """
+import pathlib
+from sklearn.datasets import load_iris
+from sklearn.metrics import accuracy_score, make_scorer
+pathlib.Path("imported").touch()
+leaky = (lambda z: z if z > 0 else z / 9, lambda z: 1.0 if z > 0 else 1 / 9)
+flowers = lambda: load_iris(return_X_y=True)
+score = make_scorer(accuracy_score)
+"""
+OPEN_STORE = """
+import os, nnexp
+found = nnexp.load_sweep()
+assert len(found.results) == len(nnexp.load_results()) == 2 and len(found.curves)
+found.report(), found._repr_html_()
+try:
+    found.model
+except ValueError as error:
+    print(error)
+assert not os.path.exists("imported")
+"""
+
+
+def python(program):
+    return subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+@pytest.mark.slow
+def test_no_code_that_a_store_holds_or_names_runs_unless_it_is_trusted(here):
+    Path("mine.py").write_text(OWN_CODE)
+    Path("new.csv").write_text("0,1,2,3\n5,3.5,1.4,0.2\n")
+    own = "activation=mine.leaky dataset=mine.flowers metric=mine.score"
+    command(here, f"-m {own} hidden=1,2 repeats=2")
+    Path("imported").unlink()
+    assert python(OPEN_STORE) == ""  # the user has the module
+    for words in ("list", "report", "export out"):
+        command(here, words)
+    Path("mine.py").unlink()
+    assert "trust=True" in python(OPEN_STORE)
+    assert "--model" in command(here, "predict new.csv", exit_code=2).stderr
+    assert not Path("imported").exists()
+    trusting = "import nnexp; print(nnexp.load_sweep(trust=True).model.predict([[5, 3, 1, 0]]))"
+    assert python(trusting) == "[0]\n"
+
+    Path("mine.py").write_text(OWN_CODE)
+    Path("imported").unlink()
+    for run in runs_in(here):  # as in a sweep that was stopped, which is judged as it is read
+        client_of(here).delete_tag(run.info.run_id, "nnexp.verdict")
+    assert python(OPEN_STORE) == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", ["__init__", "write"])
+def test_failed_report_costs_no_result(here, monkeypatch, capsys, step):
+    monkeypatch.setattr(f"nnexp.report.page.Report.{step}", lambda *_, **__: 1 / 0)
+    found = nnexp.sweep(X, y, width=range(1, 9), epochs=2, repeats=1)
+    assert "The report failed: ZeroDivisionError" in capsys.readouterr().err
+    loaded = nnexp.load_sweep()
+    pd.testing.assert_frame_equal(loaded.results, found.results)
+    np.testing.assert_array_equal(loaded.model.predict(X), found.model.predict(X))
+
+
+@pytest.mark.slow
+def test_second_stop_loses_no_finished_run(here, monkeypatch, capsys):
+    save = MlflowStore.save
+
+    def stop_twice_after_five(store, sweep, entry):
+        save(store, sweep, entry)
+        if len(sweep.entries) == 5:
+            threading.Timer(0.3, interrupt_main).start()
+            interrupt_main()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(MlflowStore, "save", stop_twice_after_five)
+        patch.setattr("nnexp.tracking.store.GRACE_SECONDS", 1)  # the second Stop falls within it
+        patch.setattr("nnexp.tracking.process.StoreProcess.connect", lambda *_, **__: time.sleep(5))
+        usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+        with pytest.raises(KeyboardInterrupt):
+            nnexp.sweep(X, y, width=range(1, 6), epochs=2, repeats=1)
+        assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
+    nnexp.sweep(X, y, width=range(1, 6), epochs=2, repeats=1, resume=True)
+    assert "5 of 5 configurations are done" in capsys.readouterr().out
+
+
+def test_overlapping_sweeps_in_threads_leave_the_warning_filters_as_they_were():
+    def scorer(has_begun, may_end):
+        def score(estimator, X, y):
+            has_begun.set()
+            assert may_end.wait(120)
+            return estimator.score(X, y)
+
+        return score
+
+    def start(*events):
+        keys = {"epochs": 1, "repeats": 1, "tracking": False}
+        return threads.submit(nnexp.sweep, X, y, metric=scorer(*events), **keys)
+
+    first_began, second_began, first_ended = (threading.Event() for _ in range(3))
+    before = list(warnings.filters), warnings.showwarning
+    with ThreadPoolExecutor(2) as threads:
+        first = start(first_began, second_began)
+        assert first_began.wait(120)
+        second = start(second_began, first_ended)
+        first.result()
+        first_ended.set()
+        second.result()
+    assert (warnings.filters, warnings.showwarning) == before
+
+
+@pytest.mark.parametrize("name", ["dataset.xlsx", "old/dataset.target.csv", "clean=true.csv"])
+def test_message_names_a_file_as_the_user_did(here, name):
+    with pytest.raises(ValueError, match=re.escape(name)):
+        nnexp.sweep(name, tracking=False)

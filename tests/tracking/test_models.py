@@ -10,9 +10,12 @@ import pandas as pd
 import pytest
 import requests
 import sklearn
+from bs4 import BeautifulSoup
 from command import client_of, free_port, is_listening, nnexp, runs_in, started, wait_for
+from markdown_it import MarkdownIt
 from mlflow import pyfunc
 from mlflow.models import Model
+from mlflow.pyfunc.scoring_server import parse_csv_input
 from sklearn.datasets import load_iris
 from studies import run
 
@@ -43,6 +46,23 @@ def test_model_of_a_frame_with_numbered_columns_takes_that_frame(tmp_path):
     model = pyfunc.load_model(tmp_path / "model")
     for rows in (X, pd.DataFrame(X), pd.DataFrame(X).rename(columns=str)):
         assert np.mean(model.predict(rows) == y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "codes", [["01", "02", "03"], ["01", "02", None], ["007", "1.50", "A2"], ["01", "1", "02"]]
+)
+def test_codes_keep_their_meaning_in_a_served_csv_and_as_categories(tmp_path, codes):
+    table = pd.DataFrame({"code": codes * 30, "x": np.arange(90) / 7, "y": list("pqr") * 30})
+    table.to_csv(path := tmp_path / "t.csv", index=False)
+    models.save(packed(f"dataset.path={path} epochs=5"), tmp_path / "model", Model())
+    model, odds = pyfunc.load_model(tmp_path / "model"), {"probabilities": True}
+    rows = table[:2]  # they look like numbers
+    expected = model.get_raw_model().predict_proba(rows)
+    served = parse_csv_input(io.StringIO(rows.to_csv()), model.metadata.get_input_schema())
+    np.testing.assert_array_equal(model.predict(served, odds), expected)
+    if not {"1", "1.50"} & set(codes):
+        as_category = rows.astype({"code": "category"})
+        np.testing.assert_array_equal(model.predict(as_category, odds), expected)
 
 
 def test_model_of_categories_alone_shows_in_a_notebook(tmp_path):
@@ -133,3 +153,21 @@ def test_export_installs_and_predicts_in_a_new_environment(exported):
     program = "import mlflow.sklearn as s; print(*s.load_model('model').classes_)"
     assert call(*python, "-c", program).split() == ["no", "yes"]
     assert not (away / "mlflow.db").exists()
+
+
+@pytest.mark.slow
+def test_users_names_are_not_markdown_in_a_description_or_a_readme(tmp_path):
+    name = "![a](b) <img src=c> *d*"
+    pd.DataFrame({f"x {name}": np.arange(40) / 7, name: ["p", "q"] * 20}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    nnexp(tmp_path, "dataset.path=t.csv epochs=2 repeats=1")
+    nnexp(tmp_path, "export out")
+    (model,) = client_of(tmp_path).search_logged_models(["1"])
+    for text in (
+        model.tags["mlflow.note.content"],
+        (tmp_path / "out/README.md").read_text("utf-8"),
+    ):
+        shown = BeautifulSoup(MarkdownIt().render(text), "html.parser")
+        assert f"Predicts {name}." in shown.text
+        assert not shown.select("img, em")
