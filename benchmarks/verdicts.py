@@ -76,7 +76,7 @@ def causes() -> None:
             (entry,) = sweep._sweep.entries
             trial = entry.trial.changed({"seed": FIRST_SEED + 1})
             splits = splits or [
-                prepare(trial.dataset, draw_split(trial.dataset, trial.data, at), "standard")
+                prepare(trial.dataset, draw_split(trial.dataset, trial.data, at), trial.data)
                 for at in range(5)
             ]
             advice = entry.verdict.advice if entry.verdict.cause else {}

@@ -34,6 +34,7 @@ class_weight: null   # balanced, {class:weight}, or auto: balanced if the metric
 # The data
 scale: standard      # standard, minmax, none
 bins: 0              # further inputs for each column of numbers, one for each quantile bin
+clip: false          # hold numbers within the range that was trained on
 repeats: 5           # each draws its own validation rows and initial weights
 seed: 0              # for the splits, the weights and generated data
 train_size: null     # use only this many, or this share, of the training rows

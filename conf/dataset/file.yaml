@@ -7,7 +7,7 @@ task: auto         # auto, classification, regression
 drop: []           # columns to leave out
 keep: []           # columns to use although they look like identifiers
 categorical: []    # columns of codes that look like numbers
-group: auto        # auto, none, or a column whose rows stay on one side of every split
+group: auto        # auto, none, or the column or [columns] whose rows stay on one side of a split
 order: auto        # auto, none, rows, or a column: earlier rows train, later ones validate and test
 na_is_class: auto  # auto, true, false: whether NA in the target is a class
 header: auto       # auto, true, false

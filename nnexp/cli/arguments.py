@@ -130,7 +130,8 @@ def _for_hydra(key: str, value: str, is_multirun: bool) -> str:
         return quoted(value)
     if "${" in value:
         return in_quotes(value)
-    if key in LIST_KEYS and (value.startswith("[") or not is_multirun):
+    is_list = value.startswith("[") and key in (*LIST_KEYS, "dataset.group")
+    if is_list or (key in LIST_KEYS and not is_multirun):
         lists = re.findall(r"\[(.*?)\](?=,\[|$)", value) or [value]
         return ",".join(f"[{_each(key, names)}]" for names in lists)
     return _each(key, value) if is_multirun and key not in TEXT_KEYS else _one(key, value)

@@ -1,16 +1,20 @@
-"""Numbers in a form from which a network learns steps and bends easily."""
+"""Numbers and dates in a form from which a network learns steps and cycles easily."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.feature_selection import f_classif
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nnexp.checks import check_whole
 
 FLOATS = [np.float64, np.float32]
+CYCLES = {"hour": (1, 24), "weekday": (7, 7)}  # the days in each, and its parts
 
 
 class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -70,3 +74,48 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[m
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class CalendarEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Each date's hour and weekday, one-hot, where the training rows' target depends on them.
+
+    `ticks_per_day` gives each column's unit: 1 for days, 86,400 for seconds.
+    """
+
+    def __init__(self, ticks_per_day: Sequence[int] = (1,)) -> None:
+        self.ticks_per_day = ticks_per_day
+
+    def fit(self, X: Any, y: Any) -> Self:
+        is_number = np.asarray(y).dtype.kind == "f"
+        targets = pd.DataFrame(y) if is_number else pd.get_dummies(pd.factorize(y)[0] % 20)
+        self.parts_: list[tuple[int, str, list[int]]] = []
+        for at, days in enumerate(self._days(X, reset=True).T):
+            days, dated = days[~np.isnan(days)], targets[~np.isnan(days)].astype(float)
+            # Or a trend would hide the cycles.
+            periods = np.searchsorted(np.sort(days), days) // max(len(days) // 20, 28)
+            detrended = dated - dated.groupby(periods).transform("mean")
+            for cycle, (n_days, _) in CYCLES.items():
+                parts = _part_of(cycle, days)
+                recurs = len(days) > 28 and np.ptp(days) > 2 * n_days and np.ptp(parts) > 0
+                if recurs and (f_classif(detrended, parts)[1] < 0.01 / dated.shape[1]).any():
+                    self.parts_.append((at, cycle, np.unique(parts).astype(int).tolist()))
+        return self
+
+    def transform(self, X: Any) -> NDArray[Any]:
+        days = self._days(X, reset=False)
+        inputs = [_part_of(cycle, days[:, [at]]) == parts for at, cycle, parts in self.parts_]
+        return np.hstack([np.empty((len(days), 0), bool), *inputs])
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        columns = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        names = [f"{columns[at]}_{cycle}{n}" for at, cycle, parts in self.parts_ for n in parts]
+        return np.array(names, object)
+
+    def _days(self, X: Any, *, reset: bool) -> Any:
+        X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+        return X / self.ticks_per_day
+
+
+def _part_of(cycle: str, days: NDArray[Any]) -> Any:
+    n_days, n_parts = CYCLES[cycle]
+    return np.floor(days * n_parts / n_days + 1e-4) % n_parts  # 01:00 is a hair below 1/24

@@ -11,7 +11,6 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
 from nnexp.data.preparing import transform
-from nnexp.data.ranges import WildCellImputer
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables import values
 from nnexp.data.tables.columns import TableCleaner, listing
@@ -56,22 +55,8 @@ def predict_file(
             f"Line {gaps[0]} of {path} has a gap, and this model was trained without any."
         )
     inputs = transform(pipeline["prepare"], X.to_numpy() if cleaner.gives_array else X)
-    notes += _wild_cells(pipeline["prepare"], X)
     predictions = _predictions(pipeline["network"], inputs, cleaner)
     return predictions.set_axis(X.index).reindex(rows.X.index), notes
-
-
-def _wild_cells(preprocessor: Any, X: pd.DataFrame) -> list[str]:
-    numbers = getattr(preprocessor, "named_transformers_", {}).get("numbers", preprocessor)
-    if not (isinstance(numbers, Pipeline) and isinstance(imputer := numbers[0], WildCellImputer)):
-        return []
-    X = X[getattr(imputer, "feature_names_in_", X.columns)]
-    return [
-        f"Column {name}: {len(wild):,} far from all training values, and replaced "
-        f"(line {wild.index[0]}: {wild.iloc[0]:g})."
-        for name, is_wild in zip(X, imputer.is_wild(X.to_numpy()).T, strict=True)
-        if (wild := X[name][is_wild]).size
-    ]
 
 
 def _holds_nothing(rows: NewRows, cleaner: TableCleaner) -> pd.Series:

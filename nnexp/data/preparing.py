@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -14,15 +15,18 @@ from sklearn.preprocessing import (
     MinMaxScaler,
     OneHotEncoder,
     StandardScaler,
+    TargetEncoder,
 )
 
 from nnexp.data.dataset import Dataset
-from nnexp.data.encoding import PiecewiseLinearEncoder
-from nnexp.data.ranges import RangeClipper, WildCellImputer
+from nnexp.data.encoding import CalendarEncoder, PiecewiseLinearEncoder
+from nnexp.data.ranges import RangeClipper
+from nnexp.data.settings import DataSettings
 from nnexp.data.splitting import Split
+from nnexp.data.tables.times import BIRTH_NAME
 
-MOST_CATEGORIES = 100  # in one column; the rarest beyond that share an input
-TREND_MARGIN = 0.5  # in time order, inputs may leave the training range by this share of it
+MOST_CATEGORIES = 1000  # in one column, with an input each
+MOST_ENCODED_CLASSES = 50  # a column of more categories gets an input for each class as well
 SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler, "none": lambda: "passthrough"}
 # These leave zeros as they are.
 SPARSE_SCALERS = SCALERS | {
@@ -46,15 +50,18 @@ class Prepared:
         return self.split.train_labels
 
 
-def prepare(dataset: Dataset, split: Split, scale: str, bins: int = 0) -> Prepared:
+def prepare(dataset: Dataset, split: Split, settings: DataSettings) -> Prepared:
     X = dataset.rows(split.train)
     if dataset.is_table:
-        preprocessor = _table_preprocessor(dataset, X, scale, bins)
-    elif sparse.issparse(X) or (scale == "none" and not bins):  # bins would make it dense
-        preprocessor = SPARSE_SCALERS[scale]()
+        preprocessor = _table_preprocessor(dataset, X, settings)
+    elif sparse.issparse(X):  # bins would make it dense
+        preprocessor = SPARSE_SCALERS[settings.scale]()
     else:
-        preprocessor = make_pipeline(*_scaling(dataset, scale), *_binning(bins))
-    X = _for_engine(X if preprocessor == "passthrough" else preprocessor.fit_transform(X))
+        steps = [*_scaling(settings), *_binning(settings.bins)]
+        preprocessor = make_pipeline(*steps) if steps else "passthrough"
+    if preprocessor != "passthrough":
+        X = preprocessor.fit_transform(X, split.train_labels)
+    X = _for_engine(X)
     X_val = transform(preprocessor, dataset.rows(split.val)) if len(split.val) else None
     return Prepared(split, preprocessor, X, X_val, dataset.y[split.val])
 
@@ -70,19 +77,16 @@ def _for_engine(X: Any) -> Any:
     )
 
 
-def _scaling(dataset: Dataset, scale: str, *filling: Any, is_time: bool = False) -> list[Any]:
-    """The steps for dense numbers. New rows are all later, so no time is wild."""
-    if scale == "none":
-        return list(filling)
-    steps = [*[WildCellImputer()] * (not is_time), *filling, SCALERS[scale]()]
-    return steps + [RangeClipper(0 if is_time else TREND_MARGIN)] * (dataset.order is not None)
+def _scaling(settings: DataSettings) -> list[Any]:
+    steps = [RangeClipper()] if settings.clip else []
+    return steps if settings.scale == "none" else [*steps, SCALERS[settings.scale]()]
 
 
 def _binning(bins: int) -> list[Any]:
     return [PiecewiseLinearEncoder(bins)] if bins else []
 
 
-def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str, bins: int) -> Any:
+def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) -> Any:
     # Only tables pay for these imports.
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import MissingIndicator, SimpleImputer
@@ -91,10 +95,9 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str, bins: int) -
     # Narrowed before it is joined with the categories, or they would be widened to float64 too.
     narrow = partial(FunctionTransformer, np.float32, feature_names_out="one-to-one")
 
-    def scaled(*, is_time: bool) -> Any:
+    def scaled(bins: int) -> Any:
         filling = SimpleImputer(keep_empty_features=True)
-        steps = _scaling(dataset, scale, filling, is_time=is_time)
-        return make_pipeline(*steps, narrow(), *_binning(0 if is_time else bins))
+        return make_pipeline(filling, *_scaling(settings), narrow(), *_binning(bins))
 
     numbers = [*cleaner.numbers, *cleaner.dates]
     in_time = () if dataset.order is None else (*dataset.time_columns, *cleaner.dates)
@@ -104,10 +107,24 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, scale: str, bins: int) -
         max_categories=MOST_CATEGORIES,
         dtype=np.uint8 if numbers else np.float32,  # joining widens it, in one copy
     )
+    clocks = {
+        name: ticks
+        for name, ticks in (cleaner.clocks or {}).items()
+        if name in numbers and not BIRTH_NAME.search(name)
+    }
+    target_means = TargetEncoder(
+        target_type="continuous" if dataset.classes is None else "auto",
+        cv=KFold(min(5, len(X_train)), shuffle=True, random_state=0),
+    )
+    large = [name for name in cleaner.categories if X_train[name].nunique() > MOST_CATEGORIES]
+    if len(dataset.class_sizes) > MOST_ENCODED_CLASSES:
+        large = []
     branches = [
-        ("numbers", scaled(is_time=False), [name for name in numbers if name not in in_time]),
-        ("times", scaled(is_time=True), [name for name in numbers if name in in_time]),
+        ("numbers", scaled(settings.bins), [name for name in numbers if name not in in_time]),
+        ("times", scaled(0), [name for name in numbers if name in in_time]),
         ("categories", categories, list(cleaner.categories)),
+        ("means", make_pipeline(target_means, StandardScaler(), narrow()), large),
+        ("calendar", CalendarEncoder(list(clocks.values())), list(clocks)),
         ("gaps", MissingIndicator(features="all"), [n for n in numbers if X_train[n].hasnans]),
     ]
     joined = ColumnTransformer([(name, step, cols) for name, step, cols in branches if cols])

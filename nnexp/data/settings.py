@@ -88,7 +88,7 @@ class TableSource:
     categorical: tuple[str | int, ...] = ()
     na_is_class: bool | str = "auto"
     name: str = "file"  # or the function that gives the data, or `config.IN_MEMORY`
-    group: str | int = "auto"
+    group: str | int | tuple[str | int, ...] = "auto"
     order: str | int = "auto"
 
     @property
@@ -104,8 +104,12 @@ class TableSource:
         checks.check_choice("dataset.task", self.task, ("auto", CLASSIFICATION, REGRESSION))
         is_one = isinstance(self.target, str | int | float | None)
         checks.require(is_one, "dataset.target", self.target, "one column's name or position")
+        columns = self.group if isinstance(self.group, tuple) else (self.group,)
+        is_valid = bool(columns) and all(type(each) in (str, int) for each in columns)
+        checks.require(is_valid, "dataset.group", self.group, "auto, none, a column or a list")
+        is_valid = type(self.order) in (str, int)
+        checks.require(is_valid, "dataset.order", self.order, "auto, none, rows or one column")
         for key, value in (("dataset.group", self.group), ("dataset.order", self.order)):
-            checks.require(type(value) in (str, int), key, value, "auto, none or one column")
             if self.val_path is not None and value not in UNNAMED:
                 raise InputError(
                     f"{key} says how to split, and dataset.val_path is a split already."
@@ -114,7 +118,7 @@ class TableSource:
 
 @dataclass(frozen=True, slots=True)
 class DataSettings:
-    """Trials that share these, `bins` apart, share their splits and compete for one winner."""
+    """Trials that share these, but for `bins` and `clip`, share their splits and one winner."""
 
     source: BuiltIn | TableSource
     scale: str = "standard"
@@ -123,11 +127,13 @@ class DataSettings:
     train_size: int | float | None = None
     label_noise: float = 0.0
     bins: int = 0
+    clip: bool = False
 
     def __post_init__(self) -> None:
         checks.check_choice("scale", self.scale, ("standard", "minmax", "none"))
         checks.check_whole("bins", self.bins, 0)
         checks.require(self.bins <= 256, "bins", self.bins, "256 at most")
+        checks.check_flag("clip", self.clip)
         checks.check_whole("repeats", self.repeats, 1)
         checks.require(self.repeats <= 1000, "repeats", self.repeats, "1,000 at most")
         checks.check_whole("seed", self.seed, 0)
@@ -156,5 +162,7 @@ def source_of(block: Config) -> BuiltIn | TableSource:
     given: Config = block | {key: str(block[key]) for key in ("path", "val_path") if block.get(key)}
     given |= {key: tuple(as_list(block.get(key))) for key in ("drop", "keep", "categorical")}
     given |= {key: "none" for key in ("group", "order") if block.get(key, "") in (None, "None")}
+    if isinstance(given.get("group"), list):
+        given["group"] = tuple(given["group"])
     form = FileFormat(**{f.name: given.pop(f.name) for f in fields(FileFormat) if f.name in given})
     return TableSource(**given, format=form)

@@ -13,9 +13,9 @@ from scipy import sparse
 from nnexp.checks import InputError, imported, require
 from nnexp.config import IN_MEMORY
 from nnexp.data.dataset import Dataset, array_dataset
-from nnexp.data.ranges import wild_cells
 from nnexp.data.settings import CLASSIFICATION, REGRESSION, BuiltIn, DataSettings, TableSource
-from nnexp.data.tables.target import read_target
+from nnexp.data.tables.outliers import about_outliers, placeholders
+from nnexp.data.tables.target import read_target, task_hint
 from nnexp.data.tables.values import TYPED, Conventions
 from nnexp.data.toy import GENERATORS, load_built_in
 
@@ -62,6 +62,7 @@ def _from_memory(X: Any, y: Any, source: TableSource, names: Sequence[str] = ())
         X = X.to_pandas()
     if not (sparse.issparse(X) or isinstance(X, pd.DataFrame)):
         X = np.asarray(X)
+        X = X.reshape(len(X), -1) if X.ndim > 2 and X.size else X  # images
     if X.ndim != 2 or 0 in X.shape:
         raise InputError(f"X must have shape (rows, columns); got {X.shape}.")
     if y is None:
@@ -69,6 +70,7 @@ def _from_memory(X: Any, y: Any, source: TableSource, names: Sequence[str] = ())
         return _from_frame(X, source)
     if np.ndim(y) not in (1, 2) or len(y) != X.shape[0]:
         raise InputError(f"y must have a value for each of {X.shape[0]:,} rows; got {np.shape(y)}.")
+    _check_same_order(X, y)
     targets = pd.DataFrame(y).reset_index(drop=True)
     if isinstance(X, pd.DataFrame) and targets.shape[1] > 1:  # a table has one target
         return _from_memory(X.to_numpy(), y, source, [str(name) for name in X])
@@ -84,6 +86,16 @@ def _from_memory(X: Any, y: Any, source: TableSource, names: Sequence[str] = ())
         raise InputError(f"X holds the target {name}. Pass y={name!r}, or drop it from X.")
     frame[name] = targets.iloc[:, 0].array
     return _from_frame(frame, replace(source, target=name))
+
+
+def _check_same_order(X: Any, y: Any) -> None:
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
+        return
+    if not X.index.equals(y.index) and X.index.isin(y.index).all():
+        raise InputError(
+            "X and y have one index in two orders. To match them by label, pass y.loc[X.index]; "
+            "to match them by position, y.to_numpy()."
+        )
 
 
 def _is_plain(X: Any) -> bool:
@@ -123,8 +135,13 @@ def _from_arrays(
     dataset = array_dataset(source.path, task, X[kept.to_numpy()], y, names)
     if not sparse.issparse(X):
         for name, column in zip(dataset.cleaner.columns, dataset.X.T, strict=True):
-            notes += wild_cells(name, column, kept, "row", is_target=False)
+            notes += [
+                f"Column {name}: {mark:.12g} is used as it is. If it marks a gap, make it NaN."
+                for mark in placeholders(column)
+            ]
     for column in y.reshape(len(y), -1).T if task == REGRESSION else ():
-        notes += wild_cells("y", column, kept, "row", is_target=True)
+        notes += about_outliers("y", column, kept, "row")
+    if source.task == "auto" and task == REGRESSION:
+        notes += task_hint(y, task)
     order = np.arange(len(y)) if source.order == "rows" else None
     return replace(dataset, notes=(*notes, *rare_classes(dataset)), order=order)

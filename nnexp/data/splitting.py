@@ -64,6 +64,15 @@ def final_split(dataset: Dataset, settings: DataSettings) -> Split:
     return Split(train, test, _noisy_labels(dataset, train, settings, rng), first.seed)
 
 
+def known_groups_split(dataset: Dataset, settings: DataSettings) -> Split:
+    """For `dataset.with_known_groups`: the first repeat's rows, split without regard to groups."""
+    known, first = dataset.with_known_groups, draw_split(dataset, settings, 0)
+    assert known is not None
+    rng = np.random.default_rng([settings.seed, 3])
+    train, val = _hold_out(known, np.union1d(first.train, first.val), rng)
+    return Split(train, val, _noisy_labels(known, train, settings, rng), first.seed)
+
+
 def _set_test_aside(dataset: Dataset, seed: int) -> tuple[Indices, Indices]:
     if (known := _TEST_SPLITS.get(dataset)) is None or known[0] != seed:
         rows, rng = np.arange(len(dataset.y)), np.random.default_rng([seed, 0])

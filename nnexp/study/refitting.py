@@ -1,5 +1,6 @@
 """Train a winner once more, and only then look at the test rows."""
 
+from contextlib import suppress
 from dataclasses import replace
 from statistics import median
 from typing import Any
@@ -10,7 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
-from nnexp.data.splitting import final_split
+from nnexp.data.splitting import final_split, known_groups_split
 from nnexp.estimators.fitting import DivergenceError
 from nnexp.estimators.settings import stops_on_folds
 from nnexp.study import assessing
@@ -26,7 +27,7 @@ UNLUCKY = 1.1  # times the expected training loss
 
 def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
     dataset, split = trial.dataset, final_split(trial.dataset, trial.data)
-    prepared = prepare(dataset, split, trial.data.scale, trial.data.bins)
+    prepared = prepare(dataset, split, trial.data)
     cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
     # One network has no rows left to stop on, so it trains for as long as patience found best.
     needs_rows = trial.network.patience and not stops_on_folds(trial.network)
@@ -45,6 +46,8 @@ def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
         columns=dataset.cleaner.columns,
         file_columns=list(cleaner.file_columns),
         importances=assessing.importances(trial, unseen, first),
+        group_name=dataset.group_name,
+        known_groups_score=_score_on_known_groups(trial),
     )
     if len(split.val):
         score = trial.score(estimator, prepared.X_val, prepared.y_val)
@@ -58,6 +61,17 @@ def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
         cleaner = replace(cleaner, class_names=_retype_classes(estimator, dataset))
     steps = [("clean", cleaner), ("prepare", prepared.preprocessor), ("network", estimator)]
     return Pipeline(steps), winner
+
+
+def _score_on_known_groups(trial: Trial) -> float | None:
+    if (known := trial.dataset.with_known_groups) is None:
+        return None
+    with suppress(ValueError):  # it diverged, or the metric is not defined on these rows
+        prepared = prepare(known, known_groups_split(trial.dataset, trial.data), trial.data)
+        estimator = trial.estimator(random_state=prepared.split.seed)
+        fit(estimator, known, prepared)
+        return trial.score(estimator, prepared.X_val, prepared.y_val)
+    return None
 
 
 def _sound_fit(trial: Trial, prepared: Prepared, result: Result) -> Any:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nnexp.study.trial import Trial
 
 Label = Literal["underfit", "good", "overfit", "diverged", "inconclusive"]
-Cause = Literal["capacity", "epochs", "stalled", "imbalance", "overtrained", "data"]
+Cause = Literal["capacity", "epochs", "stalled", "imbalance", "overtrained", "data", "drift"]
 Advice = dict[str, list[Any]]  # the values to try for each key
 
 CURVE_NAMES = ("train_loss", "val_loss", "train_score", "val_score")
@@ -168,6 +168,8 @@ class Winner:
     interval: list[float] | None = None  # 95%, around the test score
     baseline: float | None = None  # the test score of always giving the same answer
     importances: dict[str, float] = field(default_factory=dict)  # by column, the most first
+    group_name: str = ""  # the columns whose groups were held out
+    known_groups_score: float | None = None  # on one split that does not hold them out
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,8 +129,8 @@ class Runner:
         """What it returns waits for them."""
         if trial.setting in self._known:
             return lambda: self._known[trial.setting]
-        if trial.data.bins:  # the references do better without, and are quicker
-            splits = self._prepare(trial.changed({"bins": 0}), range(len(splits)))
+        if trial.data.bins or trial.data.clip:  # references get the values as they are
+            splits = self._prepare(trial.changed({"bins": 0, "clip": False}), range(len(splits)))
         scores = [
             self._pool.submit(lambda at: reference_scores(trial, splits[at].result(), at), at)
             for at in range(len(splits))
@@ -177,7 +177,7 @@ def _when_all_done(futures: list[Future[Any]], finish: Callable[[], Outcome]) ->
 def prepare_repeat(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
     with _PREPARING:
         split = draw_split(dataset, trial.data, repeat)
-        prepared = prepare(dataset, split, trial.data.scale, trial.data.bins)
+        prepared = prepare(dataset, split, trial.data)
         if prepared.X_train.size > LARGE_SPLIT:
             release_memory()
         return prepared

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from nnexp.checks import InputError, check_choice, require
@@ -148,6 +149,8 @@ class Trial:
             raise InputError(str(error)) from None
         if (activation := find_activation(network.activation)) not in ACTIVATIONS:
             compile_activation(activation, np.dtype(np.float32))
+        if self.data.clip and sparse.issparse(dataset.X):
+            raise InputError("clip needs dense inputs, and X is sparse.")
         if network.loss == "poisson" and dataset.y.min() < 0:
             raise InputError(f"loss poisson needs targets of 0 or more, unlike {dataset.name}'s.")
         if isinstance(network.class_weight, dict):
@@ -158,14 +161,15 @@ class Trial:
     @cached_property
     def setting(self) -> str:
         """Equal for the trials that share their splits and their metric."""
-        data_keys = [self.config[key] for key in ("dataset", *DATA_KEYS) if key != "bins"]
+        keys = [key for key in ("dataset", *DATA_KEYS) if key not in ("bins", "clip")]
+        data_keys = [self.config[key] for key in keys]
         scorer = metrics.own_scorer(self._given["metric"])
         return fingerprints.digest(self.dataset.digest, data_keys, self.metric_name, scorer)
 
     @property
     def inputs(self) -> str:
         """Equal for the trials that share their prepared rows too."""
-        return f"{self.setting} {self.data.bins}"
+        return f"{self.setting} {self.data.bins} {self.data.clip}"
 
     @cached_property
     def fingerprint(self) -> str:

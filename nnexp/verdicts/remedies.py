@@ -46,6 +46,8 @@ def worth_trying(entry: Entry, reachable: float) -> list[Remedy]:
     train, val = (fmean(result.merits(side)) for side in ("train", "val"))
     small, perfect = SMALL_GAIN * unit(result.data), result.data.perfect
     remedies = list(_for_balance(entry))
+    if entry.trial.dataset.order is not None and not entry.trial.data.clip:
+        remedies.append(Remedy("drift", "clipping to the training range", {"clip": True}))
     # A closer fit cannot help a network that fits its rows far better than anything validates.
     if min(perfect - small / 2, reachable + 4 * small) > train:
         remedies += [*_for_longer(entry), *_for_pace(entry), *_for_capacity(entry)]
@@ -142,7 +144,7 @@ def neighbours(entries: list[Entry]) -> dict[Entry, list[Remedy]]:
         for entry in best_first:
             config = entry.result.config
             better = alike[
-                repr([config[key] for key in (*NETWORK_KEYS, "bins") if key not in keys])
+                repr([config[key] for key in (*NETWORK_KEYS, "bins", "clip") if key not in keys])
             ]
             by_cause = {_cause(entry, other, keys): other for other in better[:20][::-1]}
             for cause, other in by_cause.items():

@@ -17,8 +17,8 @@ LARGE_GAP = 0.2  # it is overfitting however few the rows are
 SURE_GAP, SURE_GAIN = 2.5, 1.5  # standard errors
 NEARLY = 0.75  # of the largest gain
 LARGE_GAIN = 0.1  # it counts even if it comes from a few repeats, in which training failed
-RESTRAINTS: tuple[Cause, ...] = ("overtrained", "data")
-CAUSES: tuple[Cause, ...] = ("imbalance", "epochs", "stalled", "capacity", *RESTRAINTS)
+RESTRAINTS: tuple[Cause, ...] = ("overtrained", "data", "drift")
+CAUSES: tuple[Cause, ...] = ("drift", "imbalance", "epochs", "stalled", "capacity", *RESTRAINTS)
 UNTESTED = "The cause is untested: run it alone for that."
 
 

@@ -70,8 +70,18 @@ def in_context(entry: Entry) -> list[str]:
     """Whether a network is worth it: against other models, class by class, column by column."""
     winner = entry.winner
     assert winner is not None
-    return list(
-        filter(None, [_against_others(entry, winner), _recalls(winner), _columns(entry, winner)])
+    lines = [_groups(entry, winner), _against_others(entry, winner), _recalls(winner)]
+    return list(filter(None, [*lines, _columns(entry, winner)]))
+
+
+def _groups(entry: Entry, winner: Winner) -> str:
+    if winner.known_groups_score is None:
+        return ""
+    shown = entry.result.data.shown
+    return (
+        f"On validation rows, new groups of {winner.group_name} score "
+        f"{shown(entry.result.average('val_score'))}, and known ones "
+        f"{shown(winner.known_groups_score)} (one split). dataset.group=none trains for known ones."
     )
 
 

@@ -1,5 +1,7 @@
 """Rows of one subject, or of neighbouring days, must not vouch for each other."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,10 +10,9 @@ from studies import trials_of
 
 import nnexp
 from nnexp.checks import InputError
-from nnexp.data.preparing import prepare, transform
 from nnexp.data.settings import DataSettings, TableSource
 from nnexp.data.sources import Loader
-from nnexp.data.splitting import draw_split, final_split, rows_for_test
+from nnexp.data.splitting import draw_split, final_split, known_groups_split, rows_for_test
 
 
 def load(table, y=None, **keys):
@@ -87,12 +88,74 @@ def test_coin_tosses_cannot_be_learnt_and_the_model_needs_no_id():
     assert len(model.predict(table[list("abcde")])) == len(table)
 
 
-def test_a_dropped_id_still_groups_and_rows_without_one_are_left_out():
+def test_a_dropped_id_still_groups_and_a_row_without_one_is_its_own_group():
     table, who = subjects()
     table["subject"] = np.where(is_gap := np.arange(600) % 20 == 0, np.nan, who)
     dataset, settings = load(table, drop=("subject",))
-    assert_apart(who[~is_gap], sides(dataset, settings))
-    assert "30 rows without subject" in " ".join(dataset.notes)
+    parts = sides(dataset, settings)
+    assert_apart(np.where(is_gap, 100 + np.arange(600), who), parts)
+    assert sorted(np.concatenate(parts)) == list(range(600))
+    assert all(is_gap[rows].any() for rows in parts)
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_row_without_a_date_is_kept(is_shuffled):
+    table, days = walks()
+    table["date"] = days.mask(days.index % 10 == 0)
+    table = table.sample(frac=1, random_state=0) if is_shuffled else table
+    train, val, test = sides(*load(table))
+    assert len(train) + len(val) + len(test) == 400
+    assert table.date.iloc[train].max() < table.date.iloc[val].min()
+    assert table.date.iloc[test].hasnans != is_shuffled
+
+
+@pytest.mark.parametrize("group", ["auto", ("farm", "cow")])
+def test_two_columns_name_a_group_together(group):
+    table, who = subjects([12] * 60)
+    table = table.assign(farm=np.array(list("NESWCX"))[who // 10], cow=who % 10)
+    dataset, settings = load(table, group=group)
+    assert_apart(who, sides(dataset, settings))
+    assert dataset.groups.max() == 59
+
+
+@pytest.mark.parametrize("name", ["store_id", "k"])
+def test_both_scores_are_given_and_a_group_that_is_not_held_out_is_a_category(name):
+    table, who = subjects([20] * 40, noise=0.4)
+    table = table.assign(y=np.sin(who * 1000.0), **{name: who})
+    sweep = nnexp.sweep(table, "y", repeats=2, tracking=False)
+    new, known = re.search(
+        r"score (\S+), and known ones (\S+)", " ".join(str(sweep).split())
+    ).groups()
+    assert float(new) < 0.3 < 0.9 < float(known)
+    dataset, _ = load(table, group="none")
+    assert (dataset.cleaner.categories, dataset.groups, dataset.order) == ([name], None, None)
+
+
+def test_the_score_for_known_groups_leaves_the_test_rows_alone():
+    table, who = subjects()
+    dataset, settings = load(table.assign(patient=who))
+    split = known_groups_split(dataset, settings)
+    assert not np.isin(rows_for_test(dataset, 0), [*split.train, *split.val]).any()
+    assert np.isin(who[split.val], who[split.train]).mean() > 0.9
+
+
+def test_a_file_sorted_by_class_and_subject_is_split_within_each_class():
+    table, who = subjects()
+    order = np.lexsort([who, table.y])
+    train, _, test = sides(*load(table.iloc[order]))
+    assert len(set(who[order][train]) & set(who[order][test])) == 0
+    assert table.y.iloc[order[test]].mean() == pytest.approx(table.y.mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("by", ["a", "y", ["p", "q", "r"]])
+def test_a_file_that_is_only_sorted_is_split_at_random(by):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=600), "b": rng.normal(size=600)})
+    table[["p", "q", "r"]] = rng.integers(0, 3, (600, 3))
+    effects = rng.normal(size=(3, 3, 3))[table.p, table.q, table.r]
+    table["y"] = (np.sin(4 * table.a) if by == "a" else effects) + table.b / 5
+    dataset, _ = load(table.sort_values(by))
+    assert (dataset.order, dataset.groups) == (None, None)
 
 
 def test_a_row_that_all_subjects_share_does_not_join_them():
@@ -133,8 +196,13 @@ def test_names_with_one_label_each_are_subjects(n_subjects, noise):
         {"time": 1_600_000_000 + 3600 * np.arange(400)},
         {"date": pd.period_range("1900", periods=400, freq="Q").astype("str")},
         {"year": 2000 + np.arange(400) // 52, "week": 1 + np.arange(400) % 52},
+        {"ts": 1_600_000_000 + 3600 * np.arange(400)},
+        {"Datum": 44_000 + np.arange(400)},
+        {"t": np.arange(400) // 4},
+        {"time": np.arange(400) // 4},
+        {},
     ],
-    ids=["years", "seconds", "quarters", "weeks"],
+    ids=["years", "seconds", "quarters", "weeks", "unix", "serial", "tied", "tied time", "none"],
 )
 def test_other_ways_to_write_time(columns):
     dataset, settings = load(walks()[0].assign(**columns))
@@ -182,15 +250,6 @@ def test_earlier_rows_train_and_each_repeat_validates_on_another_period(
     assert load(table, order="none", group="none")[0].order is None
 
 
-def test_a_later_year_and_a_trend_stay_near_the_training_inputs():
-    table, days = walks()
-    table = table.assign(date=days, year=days.dt.year, growth=1.02 ** np.arange(400))
-    dataset, settings = load(table)
-    for split in (draw_split(dataset, settings, 0), final_split(dataset, settings)):
-        preprocessor = prepare(dataset, split, "standard").preprocessor
-        assert abs(transform(preprocessor, dataset.X)).max() < 4.01
-
-
 def test_a_panel_is_split_by_both():
     table, days = walks(100, per_day=30)
     shop = np.arange(3000) % 30
@@ -223,6 +282,8 @@ def test_the_keys_work_on_the_command_line(tmp_path):
     keys = f"dataset=file dataset.path={path} dataset.target=y"
     trials = trials_of(f"-m {keys} 'dataset.order=sold (day),none'")
     assert [trial.dataset.order is None for trial in trials] == [False, True]
+    (trial,) = trials_of(f"{keys} 'dataset.group=[a, sold (day)]'")
+    assert trial.dataset.group_name == "a and sold (day)"
 
 
 @pytest.mark.parametrize(

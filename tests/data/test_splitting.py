@@ -63,7 +63,9 @@ def test_label_noise_spoils_its_share_of_training_labels_only():
     split = draw_split(DIGITS, replace(SETTINGS, label_noise=0.3), 0)
     assert np.mean(split.train_labels != DIGITS.y[split.train]) == pytest.approx(0.3, abs=0.001)
     fresh = load_built_in(BuiltIn("digits"), 0)
-    np.testing.assert_array_equal(prepare(DIGITS, split, "none").y_val, fresh.y[split.val])
+    np.testing.assert_array_equal(
+        prepare(DIGITS, split, DataSettings(BuiltIn("digits"))).y_val, fresh.y[split.val]
+    )
 
 
 @pytest.mark.parametrize("scale", ["standard", "minmax"])
@@ -71,7 +73,8 @@ def test_held_out_rows_do_not_reach_the_scaler(scale):
     split = draw_split(DIGITS, SETTINGS, 0)
     poisoned = np.full_like(DIGITS.X, 1e6)
     poisoned[split.train] = DIGITS.X[split.train]
-    clean, other = (prepare(d, split, scale) for d in (DIGITS, replace(DIGITS, X=poisoned)))
+    scaling = DataSettings(BuiltIn("digits"), scale)
+    clean, other = (prepare(d, split, scaling) for d in (DIGITS, replace(DIGITS, X=poisoned)))
     np.testing.assert_array_equal(clean.X_train, other.X_train)
     assert clean.X_train.dtype == np.float32
 

@@ -303,7 +303,7 @@ def test_validation_file_is_matched_by_name_and_never_trained_on(tmp_path):
 def test_preparation_learns_from_training_rows_and_takes_unseen_categories(tmp_path):
     dataset = load(tmp_path, CLEAN)
     split = draw_split(dataset, DataSettings(TableSource("")), 0)
-    preprocessor = prepare(dataset, split, "none").preprocessor
+    preprocessor = prepare(dataset, split, DataSettings(TableSource(""), "none")).preprocessor
     (tmp_path / "new.csv").write_text("extra,SEEN,place,mass,length\n1,1970-01-03,Mars,5,\n")
     rows = new_rows(tmp_path, dataset).X
     expected = [TABLE.length[split.train].mean(), 5, 2, 0, 0, 0, 1]

@@ -17,7 +17,7 @@ from nnexp.study import playback
 
 def first_repeat(entry, epochs):
     trial = entry.trial
-    prepared = prepare(trial.dataset, draw_split(trial.dataset, trial.data, 0), "standard")
+    prepared = prepare(trial.dataset, draw_split(trial.dataset, trial.data, 0), trial.data)
     network = trial.estimator(random_state=prepared.split.seed, epochs=epochs)
     network.fit(prepared.X_train, prepared.y_train)
     return lambda X: network.predict(np.float32(prepared.preprocessor.transform(X)))

@@ -17,12 +17,20 @@ IDENTIFIER = "an identifier"
 OLDEST = 120
 
 
-def is_tick_box(column: pd.Series) -> bool:
-    """One number or nothing: the gaps carry its meaning, and filling them would erase it."""
-    return bool(is_numeric_dtype(column) and column.isna().mean() > 0.05 and column.nunique() == 1)
+def is_named_as_identifier(name: str) -> bool:
+    return bool(IDENTIFIER_NAME.search(name) or NUMBERING_NAME.search(name))
 
 
-def reason_to_drop(column: pd.Series, is_date: bool, is_unnamed: bool) -> str | None:
+def holds_labels(column: pd.Series) -> bool:
+    """Numbers that are no quantity: ids that recur, or a tick box of one number or nothing."""
+    if not is_numeric_dtype(column):
+        return False
+    if IDENTIFIER_NAME.search(str(column.name)) and not (column % 1 > 0).any():
+        return bool(2 < column.nunique() <= 0.3 * column.count())
+    return bool(column.isna().mean() > 0.05 and column.nunique() == 1)
+
+
+def reason_to_drop(column: pd.Series, is_time: bool, is_unnamed: bool) -> str | None:
     """`is_unnamed` is for a first column that the header leaves blank, as pandas does its index."""
     is_number = is_numeric_dtype(column)
     if is_number and _is_measured(column.to_numpy()):
@@ -34,7 +42,7 @@ def reason_to_drop(column: pd.Series, is_date: bool, is_unnamed: bool) -> str | 
     if n_distinct == 1 and (len(present) == len(column) or is_number):
         return "constant"
     share = n_distinct / len(present)
-    if is_date or n_distinct < 10:
+    if is_time or n_distinct < 10:
         return None
     if (is_unnamed or IDENTIFIER_NAME.search(str(column.name))) and share > 0.3:
         return IDENTIFIER

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -152,6 +153,9 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     units: dict[str, str] | None = None  # a cell in any other unit is unreadable
     notations: dict[str, str] | None = None  # how each column of numbers was written
     largest: dict[str, float] | None = None  # its largest magnitude in the training rows
+    ranges: dict[str, list[float]] | None = None  # the lowest and highest there, of dates too
+    placeholders: dict[str, list[float]] | None = None  # such as 9999; they are read as gaps
+    clocks: dict[str, int] | None = None  # the columns that hold dates, and their units in a day
     seen: dict[str, list[str]] | None = None  # each column's categories in the training rows
     named_format: dict[str, Any] | None = None  # the keys of `FileFormat` that the user set
     separator: str = ""
@@ -175,20 +179,33 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         names = list(self.file_columns) or self.columns
         return [names, [name for name in names if name != self.target]]
 
+    def without(self, name: str) -> Self:
+        lists = {key: getattr(self, key) for key in ("numbers", "dates", "categories")}
+        dicts = {key: getattr(self, key) or {} for key in ("notations", "placeholders")}
+        kept: dict[str, Any] = {key: [n for n in it if n != name] for key, it in lists.items()}
+        kept |= {key: {n: it[n] for n in it if n != name} for key, it in dicts.items()}
+        return replace(self, **kept)
+
     def trained_on(self, X: Any) -> Self:
         """A copy that compares new rows with these cleaned ones."""
-        if self.gives_array:
+        if self.gives_array and not isinstance(X, np.ndarray):  # sparse
             return replace(self, seen={})
+        names = [*self.numbers, *self.dates]
+        numbers = pd.DataFrame(X, columns=names, copy=False) if self.gives_array else X[names]
+        ends = np.column_stack([numbers.min(), numbers.max()]).tolist()
+        ranges = dict(zip(names, ends, strict=True))
+        if self.gives_array:
+            return replace(self, ranges=ranges, seen={})
         largest = {name: float(X[name].abs().fillna(0).max()) for name in self.numbers}
         seen = {name: sorted(X[name].unique()) for name in self.categories}
-        return replace(self, largest=largest, seen=seen)
+        return replace(self, largest=largest, ranges=ranges, seen=seen)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
 
     def transform(self, X: Any) -> Any:
         if self.gives_array and not hasattr(X, "columns"):
-            return X
+            return self._checked_array(X)
         cells = pd.DataFrame(X)
         cells = cells.set_axis([str(name) for name in cells], axis=1)
         for name, column in cells.select_dtypes("timedelta").items():
@@ -208,6 +225,15 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 warnings.warn(note, stacklevel=2)
         return typed.to_numpy() if self.gives_array else typed.set_axis(index)
 
+    def _checked_array(self, X: Any) -> Any:
+        if getattr(X, "ndim", 2) > 2:  # images
+            X = X.reshape(len(X), -1)
+        is_plain = isinstance(X, np.ndarray) and X.dtype.kind in "iuf"
+        if self.ranges and is_plain and X.shape[1:] == (len(self.ranges),):
+            for note in comparing.beyond_range(X, range(1, len(X) + 1), self.ranges, ()):
+                warnings.warn(note, stacklevel=3)
+        return X
+
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return pd.Index(self.columns).to_numpy(object)
 
@@ -225,8 +251,9 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             self.numbers,
             n_rows,
         )
-        # Not on threads, since reading dates changes the warning filters for a while.
-        typed |= {name: dates.to_days(cells[name], conventions) for name in self.dates}
+        for name, marks in (self.placeholders or {}).items():
+            typed[name] = typed[name].mask(typed[name].isin(marks))
+        typed |= by_column(lambda name: dates.to_days(cells[name], conventions), self.dates, n_rows)
         typed |= by_column(lambda name: _to_categories(cells[name]), self.categories, n_rows)
         for name, seen in (self.seen or {}).items():
             typed[name] = comparing.in_seen_spelling(typed[name], seen)
@@ -242,9 +269,12 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         remedy = "Write it as in the training table."
         for name in (*self.numbers, *self.dates):
             odd = comparing.unreadable(cells[name], typed[name])
+            if name in (self.placeholders or {}):
+                odd = odd[~values.looks_like_number(odd)]
             if len(odd) > typed[name].count():
-                unit = (self.units or {}).get(name)
-                kind = "dates" if name in self.dates else "numbers" + f" in {unit}" * bool(unit)
+                kind = "dates" if name in self.dates else "numbers"
+                if unit := (self.units or {}).get(name):
+                    kind += f" in {unit}"
                 raise InputError(
                     f"Column {name} should hold {kind}, and has {values.first_of(odd)}. {remedy}"
                 )
@@ -266,7 +296,10 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                     f"Column {name}: {len(unseen):,} in categories that training did not see, "
                     f"such as {values.first_of(unseen)}."
                 )
-        return notes
+        # A model of format 2 knows only the largest magnitudes.
+        ranges = self.ranges or {name: [-it, it] for name, it in (self.largest or {}).items()}
+        numbers = typed[list(ranges)].to_numpy(float)
+        return notes + comparing.beyond_range(numbers, typed.index, ranges, self.dates)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -290,7 +323,7 @@ def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> list[str]:
             continue
         if (odd := comparing.unreadable(cells[name], typed[name])).size:
             notes.append(
-                f"Column {name}: {len(odd):,} unreadable, taken as missing "
+                f"Column {name}: {len(odd):,} unreadable or placeholders, taken as missing "
                 f"(line {odd.index[0]}: {odd.iloc[0][:40]!r})."
             )
     return notes

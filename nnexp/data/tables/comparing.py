@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,8 @@ NOTATIONS = {
 SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹"}
 TRUTHS = dict.fromkeys(["true", "yes", "t", "y", "1"], "1")
 TRUTHS |= dict.fromkeys(["false", "no", "f", "n", "0"], "0")
+BEYOND = 0.25  # of the training range: a value so far outside it gets a note
+MOST_NOTES = 3
 FEW_CATEGORIES = 20  # with more, new ones are to be expected
 
 
@@ -96,6 +99,33 @@ def unreadable(column: pd.Series, numbers: pd.Series) -> pd.Series:
     """The cells where something is written that had to be taken as a gap."""
     text = values.as_text(column[numbers.isna()])
     return text[~values.is_gap(text)]
+
+
+def beyond_range(
+    numbers: Any, lines: Sequence[int], ranges: dict[str, list[float]], dates: Sequence[str]
+) -> list[str]:
+    """Notes on where a model has to extrapolate. `numbers` has a column for each of `ranges`."""
+    low, high = np.reshape(list(ranges.values()), (-1, 2)).T
+    margin = BEYOND * (high - low)
+    is_beyond = (numbers < low - margin) | (numbers > high + margin)
+    names, notes = list(ranges), []
+    found = np.flatnonzero(is_beyond.any(axis=0))
+    for at in found[:MOST_NOTES]:
+        row = is_beyond[:, at].argmax()
+        start, end, value = (
+            _shown(it, names[at] in dates) for it in (low[at], high[at], numbers[row, at])
+        )
+        notes.append(
+            f"Column {names[at]}: {is_beyond[:, at].sum():,} beyond the training range of {start} "
+            f"to {end}, such as {value} (line {lines[row]}). The model extrapolates there."
+        )
+    if len(found) > MOST_NOTES:
+        notes[-1] += f" So it does in {len(found) - MOST_NOTES:,} more columns."
+    return notes
+
+
+def _shown(number: float, is_date: bool) -> str:
+    return str(np.datetime64(int(number // 1), "D")) if is_date else f"{number:g}"
 
 
 def in_seen_spelling(labels: pd.Series, seen: Sequence[str]) -> pd.Series:

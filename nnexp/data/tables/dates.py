@@ -1,11 +1,11 @@
 """Dates, as days since 1970."""
 
 import re
-import warnings
 from datetime import date
 
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
+from pandas.tseries.api import guess_datetime_format
 
 from nnexp.checks import InputError
 from nnexp.data.tables.values import Conventions, as_text, each_distinct, first_of
@@ -112,7 +112,8 @@ def _parse(text: pd.Series, conventions: Conventions) -> pd.Series:
         )
     # The parser takes GMT+1 as POSIX does, for an hour behind Greenwich.
     text = text.str.replace(r"(?i) ?(?:GMT|UTC) ?([-+]\d)", r" \1", regex=True)
-    with warnings.catch_warnings(action="ignore"):  # about the formats that it tries
-        moments = pd.to_datetime(text, errors="coerce", utc=True).dt.as_unit("us")
-        others = text[moments.isna()]  # not in the first date's format, and much slower
-        return moments.fillna(pd.to_datetime(others, errors="coerce", utc=True, format="mixed"))
+    # Left to itself pandas guesses the same, and warns where it cannot.
+    usual = guess_datetime_format(next(iter(text.dropna()), "")) or "mixed"
+    moments = pd.to_datetime(text, errors="coerce", utc=True, format=usual).dt.as_unit("us")
+    others = text[moments.isna()]  # not in the first date's format, and much slower
+    return moments.fillna(pd.to_datetime(others, errors="coerce", utc=True, format="mixed"))

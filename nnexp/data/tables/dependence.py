@@ -1,8 +1,11 @@
-"""Find the columns along which rows depend on each other: who was measured, and when."""
+"""Find along what a table's rows depend on each other: who was measured, and when.
 
-import calendar
+How alike rows are picks a few candidates, and a small forest then tries each (`leakage`).
+"""
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,95 +14,68 @@ from numpy.typing import NDArray
 from pandas.api.types import is_numeric_dtype
 
 from nnexp.checks import InputError
-from nnexp.data.settings import TableSource
-from nnexp.data.tables import audit
+from nnexp.data.settings import UNNAMED, TableSource
+from nnexp.data.tables.audit import IDENTIFIER_NAME
 from nnexp.data.tables.columns import TableCleaner, choose_column
-from nnexp.data.tables.resemblance import STANDARD_ERRORS, Pairs, Sample, neighbours, thinned
+from nnexp.data.tables.leakage import leak_along, leak_within_groups, places_in_class
+from nnexp.data.tables.resemblance import Sample, neighbours, thinned
+from nnexp.data.tables.times import STEP_NAME, Key, as_times, find_times
 from nnexp.data.tables.values import MISSING_CATEGORY
 
 SUBJECT_NAME = re.compile(
-    r"(?i)(patient|subj(ect)?|participant|person|user|customer|client|speaker|"
-    r"(?P<or_its_kind>animal|device|session))[\W_]*(?P<suffix>id|no|nr|number|name|code|#)?"
+    r"(?i)(patient|subj(ect)?|participant|person|user|customer|client|speaker)"
+    r"[\W_]*(no|nr|number|name|code|#)?"
 )
-CODE = r"\D+\d+|[0-9a-f-]{8,}"  # P07, or a hash
-TIME_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$")
-STEP_NAME = re.compile(r"(?i)(^|[\W_])(year|quarter|month|week|day|period|time|date)$")
-BIRTH_NAME = re.compile(r"(?i)birth|born|^dob$")  # it gives an age, not when the row was recorded
-DATE_PARTS = ("year|yr", "month|mnth|mon|mo|^week|^quarter", "day|dy|day.?of.?month", "hour|hr")
-MOST_WEEKS = 53
-MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
-
 SAMPLE_ROWS = 20_000
 FEWEST_TIMES = 10
-SLIGHT = 0.1  # a resemblance that is beyond chance, and still too small to matter
-CLEAR = 0.25
-STRONG = 0.5  # ordinary categories stay below it: cars of one make reach 0.34
-NEARLY_EQUAL = 0.75  # and measurements below this: cars of one horsepower reach 0.58
-# With fewer values, a column is a category that new rows will have too.
-FEWEST_IDENTIFIERS, FEWEST_CODES, FEWEST_OTHERS = 6, 10, 15
+FEWEST_IF_NAMED, FEWEST_GROUPS = 6, 10  # with fewer, it is a category that new rows will have too
+MOST_TRIED, MOST_PAIRED = 3, 6  # candidates of a kind; columns whose pairs are candidates
+SLIGHT, STRONG = 0.1, 0.5  # resemblances
+SMALL_LEAK = 0.25  # it counts beside another sign: a date, or groups of very like rows
 
 
-class Key(NamedTuple):
-    """What to split by."""
-
-    columns: tuple[str, ...]
-    values: NDArray[np.float64]  # for each row, with NaN for gaps
+class Dependence(NamedTuple):
+    group: Key | None = None  # it is looked for under `dataset.group=none` too
+    order: Key | None = None
 
 
-def find_keys(
-    source: TableSource,
-    columns: pd.DataFrame,
-    dates: list[str],
-    cleaner: TableCleaner,
-    y: pd.Series,
-) -> tuple[Key | None, Key | None]:
-    """The group and the order. `columns` are typed, and include those that are no inputs."""
-    group, order = (
-        _named(key, getattr(source, key), columns, cleaner) for key in ("group", "order")
-    )
-    if "auto" not in (source.group, source.order):
-        return group, order
-    times = [order] if order else list(_times(columns, dates))
-    X = columns[cleaner.columns]
-    # In random order, so that how the file is sorted does not matter; and without copies, which
-    # are alike for another reason.
-    is_copy = pd.util.hash_pandas_object(columns, index=False).duplicated().to_numpy()
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~is_copy))
-    if source.group == "auto":
-        # Enough for a thousand pairs, were there only two rows to a group.
-        rows = shuffled[: max(SAMPLE_ROWS, int(50 * len(X) ** 0.5))]
-        sample, names = Sample(X, y, rows), list(cleaner.file_columns)
-        taken = {choose_column("dataset.keep", name, names) for name in source.keep}
-        taken |= {*dates, *(name for time in times for name in time.columns)}
-        next_in_time = [neighbours(time.values[rows]) for time in times]
-        scores = {
-            name: _as_group(columns[name], rows, sample, next_in_time)
-            for name in columns
-            if name not in taken and cleaner.columns != [name]
-        }
-        if any(scores.values()):
-            best = max(scores, key=scores.__getitem__)
-            group = Key((best,), _as_numbers(columns[best]))
+def find_dependence(
+    source: TableSource, columns: pd.DataFrame, cleaner: TableCleaner, y: pd.Series
+) -> Dependence:
+    """`columns` are typed, and include those that are no inputs. Classes are categorical."""
+    group, order = _named_group(source, columns, cleaner), _named_order(source, columns, cleaner)
+    times = [order] if order else list(find_times(columns, list(cleaner.clocks or ())))
+    # Copies are alike for another reason, and stay together anyway.
+    hashes = pd.util.hash_pandas_object(columns[cleaner.columns], index=False)
+    is_first = ~pd.DataFrame({"X": hashes.to_numpy(), "y": y.array}).duplicated().to_numpy()
+    table = _Table(columns, cleaner.columns, y, np.flatnonzero(is_first))
+    if group is None:
+        taken = {choose_column("dataset.keep", n, list(cleaner.file_columns)) for n in source.keep}
+        taken |= {*cleaner.dates, *(name for time in times for name in time.columns)}
+        names = [name for name in columns if name not in taken and cleaner.columns != [name]]
+        group = table.find_group(names, times)
     if source.order == "auto":
-        X = X.drop(columns=cleaner.dates)
-        found = [_as_order(time, group, X, y, shuffled) for time in times]
-        order = times[int(np.argmax(found))] if any(found) else None
-    return group, order
+        order = table.find_time(times, group, cleaner.dates)
+        if not (order or group):
+            order = table.find_file_order()
+    return Dependence(group, order)
 
 
-def _named(key: str, wanted: Any, columns: pd.DataFrame, cleaner: TableCleaner) -> Key | None:
-    if wanted in ("auto", "none"):
+def _named_group(source: TableSource, columns: pd.DataFrame, cleaner: TableCleaner) -> Key | None:
+    if source.group in UNNAMED:
         return None
-    if (key, wanted) == ("order", "rows"):
+    wanted = source.group if isinstance(source.group, tuple) else (source.group,)
+    names = tuple(_usable("dataset.group", each, columns, cleaner) for each in wanted)
+    return Key(names, _group_numbers(columns, names))
+
+
+def _named_order(source: TableSource, columns: pd.DataFrame, cleaner: TableCleaner) -> Key | None:
+    if source.order in UNNAMED:
+        return None
+    if source.order == "rows":
         return Key((), np.arange(len(columns), dtype=float))
-    name = choose_column(f"dataset.{key}", wanted, list(cleaner.file_columns))
-    if name not in columns:
-        why = "is the target" if name == cleaner.target else "cannot be read"
-        raise InputError(f"dataset.{key} names {name}, which {why}.")
-    if key == "group":
-        return Key((name,), _as_numbers(columns[name]))
-    times = _as_times(columns[name])
-    if np.isnan(times).mean() > 0.5:
+    name = _usable("dataset.order", source.order, columns, cleaner)
+    if np.isnan(times := as_times(columns[name])).mean() > 0.5:
         raise InputError(
             f"dataset.order needs dates or numbers, and {name} mostly holds neither. "
             "dataset.order=rows takes the file's own order."
@@ -107,115 +83,144 @@ def _named(key: str, wanted: Any, columns: pd.DataFrame, cleaner: TableCleaner) 
     return Key((name,), times)
 
 
-def _as_numbers(column: pd.Series) -> NDArray[np.float64]:
-    if is_numeric_dtype(column):
+def _usable(key: str, wanted: str | int, columns: pd.DataFrame, cleaner: TableCleaner) -> str:
+    name = choose_column(key, wanted, list(cleaner.file_columns))
+    if name not in columns:
+        why = "is the target" if name == cleaner.target else "cannot be read"
+        raise InputError(f"{key} names {name}, which {why}.")
+    return name
+
+
+def _group_numbers(columns: pd.DataFrame, names: Sequence[str]) -> NDArray[np.float64]:
+    """Equal where all these columns are, and NaN where one has a gap."""
+    if len(names) > 1:
+        parts = pd.DataFrame({name: _group_numbers(columns, [name]) for name in names})
+        return np.asarray(parts.groupby(list(parts)).ngroup(), float)
+    if is_numeric_dtype(column := columns[names[0]]):
         return np.asarray(column, float)
     return np.where(column == MISSING_CATEGORY, np.nan, column.cat.codes)
 
 
-def _as_times(column: pd.Series) -> NDArray[np.float64]:
-    """Months by name, and numbers such as 01, were read as categories."""
-    if is_numeric_dtype(column):
-        return np.asarray(column, float)
-    labels = pd.Series(column.cat.categories, dtype="str")
-    numbers = pd.to_numeric(labels, errors="coerce").fillna(labels.str[:3].map(MONTHS))
-    return np.asarray(numbers.take(column.cat.codes), float)
-
-
-def _times(columns: pd.DataFrame, dates: list[str]) -> Iterator[Key]:
-    names = [name for name in columns if not BIRTH_NAME.search(name)]
-    for name in names:
-        # With such a name it may be a duration too, unless it rises from each row to the next.
-        if len(names) > 1 and STEP_NAME.search(name) and name not in dates:
-            steps = _as_numbers(columns[name])
-            if (np.diff(steps) > 0).all():
-                yield Key((name,), steps)
-                continue
-        if name in dates or TIME_NAME.search(name):
-            yield Key((name,), _as_times(columns[name]))
-    parts: list[str] = []
-    for part in DATE_PARTS:
-        found = [name for name in names if re.search(rf"(?i)(^|[\W_])({part})$", name)]
-        if not found or np.isnan(_as_times(columns[found[0]])).all():
-            break
-        parts.append(found[0])
-    if len(parts) > 1 and np.nanmax(_as_times(columns[parts[1]])) <= MOST_WEEKS:
-        digits = np.column_stack([_as_times(columns[name]) for name in parts])
-        yield Key(tuple(parts), digits @ 100.0 ** np.arange(len(parts))[::-1])
-
-
-def _as_group(
-    whole: pd.Series, rows: NDArray[np.intp], sample: Sample, next_in_time: list[Pairs]
-) -> float:
-    """Above 0 if it names who was measured. The less it looks so, the more its rows must show."""
-    column = whole.iloc[rows]
-    keys, name = _as_numbers(column), str(column.name)
+def _count_groups(keys: NDArray[np.float64]) -> int:
+    """0 for measurements, and where most rows have no group or the same one."""
     present = keys[~np.isnan(keys)]
     if 2 * len(present) < len(keys) or (present % 1).any():
-        return 0.0
+        return 0
     sizes = np.unique(present, return_counts=True)[1]
-    if len(sizes) < FEWEST_IDENTIFIERS or 2 * sizes.max() > len(present):
-        return 0.0
-    pairs = neighbours(keys, equal=True)
-    alike = sample.resemblance(pairs, (name,))
-    is_number = is_numeric_dtype(column)
-    has_codes = column.iloc[:1000].astype("str").str.fullmatch(CODE, case=False).mean() > 0.5
-    subject = SUBJECT_NAME.fullmatch(name)
-    if subject and subject["or_its_kind"] and not (subject["suffix"] or is_number or has_codes):
-        subject = None  # phone and tablet, or cat and dog
-    if subject or audit.IDENTIFIER_NAME.search(name):
-        # Any useful category has like targets, so those count only beside other signs.
-        by_target = alike.target > STRONG and (bool(subject) or len(sizes) >= FEWEST_OTHERS)
-        return 1 + alike.inputs if alike.inputs > SLIGHT or by_target else 0.0
-    if not alike.target or len(sizes) < FEWEST_CODES or 4 * sizes.max() > len(present):
-        return 0.0
-    # Rows of one age, or of one week, are alike too, but no more so than those of the next.
-    others = list(next_in_time)
-    if is_number:
-        others.append(neighbours(keys, equal=False))
-    usual = max([0, *(sample.resemblance(o, (name,), strict=False).inputs for o in others)])
-    excess = (alike.inputs - usual) / max(1 - usual, SLIGHT)
-    if is_number:
-        has_codes = excess > CLEAR and whole.nunique() > 0.9 * (whole.max() - whole.min() + 1)
-    elif alike.target == 1:  # one target for each value, so telling the values apart would do
-        return excess if excess > SLIGHT else 0.0
-    if has_codes:
-        return excess if excess > CLEAR else 0.0
-    least = NEARLY_EQUAL if is_number else STRONG
-    return excess if excess > least and len(sizes) >= FEWEST_OTHERS else 0.0
+    return len(sizes) if 2 * sizes.max() <= len(present) else 0
 
 
-def _as_order(
-    time: Key, group: Key | None, X: pd.DataFrame, y: pd.Series, shuffled: NDArray[np.intp]
-) -> float:
-    """Above 0 if rows that are near in time are alike, and not just for being of one group."""
-    if np.isnan(time.values).mean() > 0.5 or pd.Series(time.values).nunique() < FEWEST_TIMES:
-        return 0.0
-    in_order = pairs = shuffled[neighbours(time.values[shuffled])]
-    if group:
-        pairs = pairs[:, group.values[pairs[0]] != group.values[pairs[1]]]
-    pairs = thinned(pairs)
-    without = (*time.columns, *(group.columns if group else ()))
-    alike = Sample(X, y, pairs.ravel()).resemblance(np.arange(pairs.size).reshape(2, -1), without)
-    if alike.target > SLIGHT or alike.inputs > CLEAR:
-        return alike.inputs + alike.target
-    if group:
-        return 0.0
-    rows = in_order[0, -SAMPLE_ROWS:]
-    targets = Sample(X[[]], y, rows)
-    return max([0, *(_as_series(X[n].iloc[rows], targets) for n in X if n not in without)])
+class _Table:
+    def __init__(
+        self, columns: pd.DataFrame, inputs: list[str], y: pd.Series, rows: NDArray[np.intp]
+    ) -> None:
+        """Only `rows` are looked at."""
+        self._columns, self._X, self._y, self._rows = columns, columns[inputs], y, rows
+        self._shuffled = np.random.default_rng(0).permutation(rows)
+
+    def find_group(self, names: list[str], times: list[Key]) -> Key | None:
+        candidates = sorted(self._candidates(names, times), reverse=True)
+        for is_certain, alike, columns in candidates[:MOST_TRIED]:
+            keys = _group_numbers(self._columns, columns)
+            rows = self._rows[~np.isnan(keys[self._rows])]
+            others = self._X.drop(columns=list(columns), errors="ignore")
+            least = SMALL_LEAK if alike > STRONG else 1
+            if is_certain or leak_within_groups(others, self._y, rows, keys[rows]) > least:
+                return Key(columns, keys)
+        return None
+
+    def _candidates(
+        self, names: list[str], times: list[Key]
+    ) -> Iterator[tuple[bool, float, tuple[str, ...]]]:
+        """Whether it needs no trying, how alike a group's rows are, and its columns."""
+        # Enough for a thousand pairs, were there only two rows to a group.
+        rows = self._shuffled[: max(SAMPLE_ROWS, int(50 * len(self._y) ** 0.5))]
+        sample, sampled = Sample(self._X, self._y, rows), self._columns.iloc[rows]
+        adjacent = [neighbours(order) for order in (rows, *(time.values[rows] for time in times))]
+        counts = {name: _count_groups(_group_numbers(sampled, [name])) for name in names}
+        singles = [(name,) for name in names if counts[name] >= FEWEST_IF_NAMED]
+        coarse = [name for name in names if 1 < counts[name] < len(rows) / 10]
+        pairs = combinations(sorted(coarse, key=counts.__getitem__)[-MOST_PAIRED:], 2)
+        for columns in [*singles, *pairs]:
+            keys = _group_numbers(sampled, columns)
+            alike = sample.resemblance(neighbours(keys, equal=True), columns)
+            has_many = _count_groups(keys) >= FEWEST_GROUPS
+            name = columns[0] if len(columns) == 1 else ""
+            if SUBJECT_NAME.fullmatch(name) or IDENTIFIER_NAME.search(name):
+                if alike.inputs > SLIGHT or (alike.target > STRONG and has_many):
+                    yield True, alike.inputs, columns
+            elif has_many and alike.target and alike.inputs > SLIGHT:
+                # Rows of one age, or of one week, are alike too, but so are those of the next.
+                others = [each[:, keys[each[0]] != keys[each[1]]] for each in adjacent]
+                if not name:
+                    parts = (_group_numbers(sampled, [part]) for part in columns)
+                    others += [neighbours(part, equal=True) for part in parts]
+                elif is_numeric_dtype(sampled[name]):
+                    others.append(neighbours(keys, equal=False))
+                usual = max(sample.resemblance(each, columns).inputs for each in others)
+                if alike.inputs - usual > SLIGHT:
+                    # With one target for each group, telling the groups apart would do.
+                    yield bool(name) and alike.target == 1, alike.inputs - usual, columns
+
+    def find_time(self, times: list[Key], group: Key | None, dates: Sequence[str]) -> Key | None:
+        """The time along which rows are most alike; or else one along which they leak."""
+        times = [time for time in times if np.isnan(time.values).mean() <= 0.5]
+        times = [time for time in times if pd.Series(time.values).nunique() >= FEWEST_TIMES]
+        alike = [self._resemblance_in(time, group, dates) for time in times]
+        if any(alike):
+            return times[int(np.argmax(alike))]
+        if group:
+            return None
+        # Such as several series side by side.
+        leaking = (t for t in times[:MOST_TRIED] if self._leak_along(t.values, []) > SMALL_LEAK)
+        return next(leaking, None)
+
+    def _resemblance_in(self, time: Key, group: Key | None, dates: Sequence[str]) -> float:
+        """Of rows that follow each other, unless it is slight or comes from their group."""
+        pairs = self._shuffled[neighbours(time.values[self._shuffled])]
+        without = (*time.columns, *dates)
+        if group:
+            pairs = pairs[:, group.values[pairs[0]] != group.values[pairs[1]]]
+            without += group.columns
+        pairs = thinned(pairs)
+        sample = Sample(self._X, self._y, pairs.ravel())
+        alike = sample.resemblance(np.arange(pairs.size).reshape(2, -1), without)
+        is_clear = alike.target > SLIGHT or alike.inputs > STRONG / 2
+        return alike.inputs + alike.target if is_clear else 0.0
+
+    def find_file_order(self) -> Key | None:
+        y, places = self._y, np.arange(len(self._y), dtype=float)
+        is_regression = is_numeric_dtype(y)
+        if is_regression and _is_sorted(y):
+            return None
+        steps = [name for name in self._X if STEP_NAME.search(name) and _is_sorted(self._X[name])]
+        # Trees cannot fill a gap in the measurement or factor that a file is sorted by: no leak.
+        sorted_by = [name for name, it in self._X.items() if _is_sorted(it) or _is_in_blocks(it)]
+        if self._leak_along(places, [name for name in sorted_by if name not in steps]) <= 1:
+            return None
+        start, end = y.iloc[: len(y) * 2 // 5], y.iloc[-len(y) // 5 :]
+        if not is_regression and (start.nunique() < y.nunique() or end.nunique() == 1):
+            return Key((), places_in_class(y))  # or training would lack a class
+        for name in sorted_by:
+            column = self._X[name]
+            if column.is_monotonic_increasing and column.nunique() >= FEWEST_TIMES:
+                return Key((name,), as_times(column))  # so that ties stay together
+        return Key((), places)
+
+    def _leak_along(self, order: NDArray[Any], without: list[str]) -> float:
+        rows = self._rows[~np.isnan(order[self._rows])]
+        in_order = rows[np.argsort(order[rows], kind="stable")]
+        return leak_along(self._X.drop(columns=without), self._y, in_order)
 
 
-def _as_series(column: pd.Series, targets: Sample) -> float:
-    """Above 0 if the column tells several series apart, such as shops, each of which drifts.
+def _is_sorted(column: pd.Series) -> bool:
+    present = column.dropna() if column.hasnans else column
+    is_monotonic = present.is_monotonic_increasing or present.is_monotonic_decreasing
+    return bool(is_monotonic and is_numeric_dtype(column))
 
-    Its rows are in time order. Those that follow each other in a series are set against any two.
-    """
-    keys = _as_numbers(column)
-    if (keys % 1 > 0).any() or not (pairs := neighbours(keys, equal=True)).size:
-        return 0.0
-    shuffled = np.random.default_rng(0).permutation(len(keys))
-    any_two = shuffled[neighbours(keys[shuffled], equal=True)]
-    near, usual = (targets.resemblance(p, (), strict=False).target for p in (pairs, any_two))
-    excess = (near - usual) / max(1 - usual, SLIGHT)
-    return excess if excess > max(CLEAR, STANDARD_ERRORS * (2 / pairs.shape[1]) ** 0.5) else 0.0
+
+def _is_in_blocks(column: pd.Series) -> bool:
+    """As a factor of a designed experiment is: a few values, each for many rows at a time."""
+    values = _group_numbers(column.to_frame(), [column.name])
+    is_steady = np.count_nonzero(np.diff(values)) < len(values) / 10
+    return bool(is_steady and len(pd.unique(values)) < FEWEST_GROUPS)

@@ -7,14 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
 from nnexp.data.memory import release_memory
-from nnexp.data.ranges import wild_cells
 from nnexp.data.settings import CLASSIFICATION, TableSource
-from nnexp.data.tables import audit, comparing
+from nnexp.data.tables import audit, comparing, outliers, times
 from nnexp.data.tables.columns import (
     CATEGORY,
     DATE,
@@ -30,12 +28,12 @@ from nnexp.data.tables.columns import (
 )
 from nnexp.data.tables.dates import SHORT_DATE
 from nnexp.data.tables.delimited import Expected
-from nnexp.data.tables.dependence import Key, find_keys
+from nnexp.data.tables.dependence import Dependence, find_dependence
 from nnexp.data.tables.files import read_table
 from nnexp.data.tables.layout import Table
 from nnexp.data.tables.new_rows import read_like
 from nnexp.data.tables.separating import separated
-from nnexp.data.tables.target import describe_classes, merged_spellings, read_target
+from nnexp.data.tables.target import describe_classes, merged_spellings, read_target, task_hint
 from nnexp.data.tables.threads import by_column
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, case_twins, is_code
 
@@ -75,7 +73,7 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
         file_columns=names,
         target=target,
     )
-    cleaner, columns, dates = _choose_features(source, cells, cleaner, dropped, notes)
+    cleaner, columns = _choose_features(source, cells, cleaner, dropped, notes)
     X = columns[cleaner.columns]
 
     labels, n_own = cells[target], len(cells)
@@ -85,7 +83,7 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
         more = read_like(Path(source.val_path), source.format, trained, with_target=True)
         try:
             # Rows from other places or people may well have only new categories.
-            remarks = more.notes + replace(trained, seen={}).compare(
+            remarks = more.notes + replace(trained, seen={}, ranges=None).compare(
                 more.cells, more.X, more.conventions
             )
         except InputError as error:
@@ -100,16 +98,11 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
         if y.dtype == "str" and source.na_is_class == "auto" and (labels == "NA").any():
             notes.append("If NA is a class, set dataset.na_is_class=true.")
         X = X.iloc[y.index]
-    group = order = None
+    dependence = Dependence()
     if source.val_path is None and len(y) >= FEWEST_ROWS:
         columns = columns.iloc[y.index] if len(y) < n_own else columns
         compared = y.astype("category") if task == CLASSIFICATION else y
-        group, order = find_keys(source, columns, dates, cleaner, compared)
-        cleaner = _without(group, cleaner)
-        X = X[cleaner.columns]
-        if not (is_placed := _placed((group, order), len(y), notes)).all():
-            X, y = X[is_placed], y[is_placed]
-            group, order = (k and Key(k.columns, k.values[is_placed]) for k in (group, order))
+        dependence = find_dependence(source, columns, cleaner, compared)
     del columns
     n_given_val = int((y.index >= n_own).sum())
     check_enough(source, y[: len(y) - n_given_val], n_given_val)
@@ -124,12 +117,14 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
             notes.append(f"Taken as other spellings of a class: {listing(merged)}.")
     y = y.to_numpy(str) if y.dtype == "str" else y.to_numpy()
     for name in cleaner.numbers:
-        notes += wild_cells(name, X[name].to_numpy(), X.index, "line", is_target=False)
+        notes += outliers.about_outliers(name, X[name].to_numpy(), X.index, "line")
     if task != CLASSIFICATION:
-        notes += wild_cells(target, y, X.index, "line", is_target=True)
+        notes += outliers.about_outliers(target, y, X.index, "line")
+    if source.task == "auto":
+        notes += task_hint(y, task)
     name, X = Path(source.path).name, X.reset_index(drop=True)
     dataset = Dataset(name, task, X, y, target, cleaner, None, n_given_val, (), typed_classes)
-    dataset = separated(dataset, group, order, notes)
+    dataset = separated(dataset, dependence, source.group != "none", notes)
     return replace(dataset, notes=(*_summary(dataset), *notes, *_warnings(dataset)))
 
 
@@ -139,10 +134,10 @@ def _choose_features(
     blank: TableCleaner,
     dropped: dict[str, str],
     notes: list[str],
-) -> tuple[TableCleaner, pd.DataFrame, list[str]]:
+) -> tuple[TableCleaner, pd.DataFrame]:
     """`blank` knows how the table is written, and gets its columns here.
 
-    Also gives the typed columns and which are dates, even those left out: they tell who or when.
+    Also gives the typed columns, even those left out: they may tell who or when.
     """
     target, conventions = blank.target, blank.conventions
     asked = {choose_column("dataset.categorical", name, list(cells)) for name in source.categorical}
@@ -163,13 +158,19 @@ def _choose_features(
         return replace(blank, numbers=numbers, dates=dates, categories=categories, units=units)
 
     X = cleaner_of(kinds).convert(typed, conventions)
-    for name in filter(lambda name: audit.is_tick_box(X[name]), kinds):
+    for name in filter(lambda name: audit.holds_labels(X[name]), kinds):
         kinds[name] = CATEGORY
         X[name] = cleaner_of([name]).convert(cells, conventions)[name]
     kept = asked | {choose_column("dataset.keep", name, list(cells)) for name in source.keep}
+    clocks: dict[str, int] = {}
     for name in kinds:
         is_unnamed = blank.has_header and name == "column_0" and "column_1" not in cells
-        reason = audit.reason_to_drop(X[name], kinds[name] == DATE, is_unnamed)
+        if kinds[name] == DATE:
+            clocks[name] = 1
+        elif not audit.is_named_as_identifier(name) and (ticks := times.ticks_per_day(X[name])):
+            clocks[name] = ticks
+        is_time = name in clocks or (kinds[name] == NUMBER and bool(times.STEP_NAME.search(name)))
+        reason = audit.reason_to_drop(X[name], is_time, is_unnamed)
         is_the_x_axis = reason == audit.IDENTIFIER and len(kinds) == 1
         if reason and name not in kept and not is_the_x_axis:
             dropped[name] = reason
@@ -187,39 +188,32 @@ def _choose_features(
             "dataset.keep keeps a column, and dataset.separator names the separator."
         )
     notes += odd_cells(cells, X[cleaner.columns])
+    placeholders = _mask_placeholders(X, [n for n in cleaner.numbers if n not in kept], notes)
     for name in unwanted:
         kinds[name] = kind_of(cells[name])
         with suppress(InputError):  # which may be why it was dropped
             X[name] = cleaner_of([name]).convert(cells, conventions)[name]
+            if kinds[name] == DATE:
+                clocks[name] = 1
     if any(as_text(cells[name].iloc[:1000]).str.match(SHORT_DATE).any() for name in cleaner.dates):
         cleaner = replace(cleaner, year_first=bool(conventions.year_first))  # settled from now on
-    return replace(cleaner, notations=notations), X, [n for n in X if kinds[n] == DATE]
+    return replace(cleaner, notations=notations, placeholders=placeholders, clocks=clocks), X
 
 
-def _without(group: Key | None, cleaner: TableCleaner) -> TableCleaner:
-    """A group's column is no input."""
-    if group is None:
-        return cleaner
-    (name,) = group.columns
-    if cleaner.columns == [name]:
-        raise InputError(f"dataset.group names {name}, which leaves no column to learn from.")
-    return replace(
-        cleaner,
-        numbers=[other for other in cleaner.numbers if other != name],
-        dates=[other for other in cleaner.dates if other != name],
-        categories=[other for other in cleaner.categories if other != name],
-        notations={n: usual for n, usual in (cleaner.notations or {}).items() if n != name},
-    )
-
-
-def _placed(keys: Iterable[Key | None], n_rows: int, notes: list[str]) -> NDArray[np.bool_]:
-    """A row without a group or a time could belong with the test rows, so it may not train."""
-    is_placed = np.ones(n_rows, bool)
-    for key in filter(None, keys):
-        if (is_gap := np.isnan(key.values) & is_placed).any():
-            notes.append(f"Left out: {is_gap.sum():,} rows without {listing(key.columns)}.")
-            is_placed &= ~is_gap
-    return is_placed
+def _mask_placeholders(
+    X: pd.DataFrame, names: list[str], notes: list[str]
+) -> dict[str, list[float]]:
+    """They become gaps in `X`. Returns those of each column that has any."""
+    found = {name: marks for name in names if (marks := outliers.placeholders(X[name].to_numpy()))}
+    for name, marks in found.items():
+        is_marked = X[name].isin(marks)
+        X[name] = X[name].mask(is_marked)
+        notes.append(
+            f"Column {name}: {listing([f'{mark:.12g}' for mark in marks])} is a placeholder, taken "
+            f"as missing in {is_marked.sum():,} of the rows (first in line {is_marked.idxmax()}) "
+            "and in new ones. dataset.keep takes the column as it is."
+        )
+    return found
 
 
 def rare_classes(dataset: Dataset) -> Iterator[str]:
@@ -261,10 +255,9 @@ def _summary(dataset: Dataset) -> list[str]:
     if dataset.classes is not None:
         classes = dataset.classes.tolist()
         task += f" of {len(classes)} classes ({listing(classes)})"
-        task += "; dataset.task=regression takes them as numbers" * (
-            y.dtype.kind == "i" and len(classes) > 2
-        )
-    rows = f"{len(y) - n_val:,} rows" + f" and {n_val:,} for validation" * bool(n_val)
+    rows = f"{len(y) - n_val:,} rows"
+    if n_val:
+        rows += f" and {n_val:,} for validation"
     n_missing = X.isna().sum(axis=None) + sum(
         (X[n] == MISSING_CATEGORY).sum() for n in cleaner.categories
     )

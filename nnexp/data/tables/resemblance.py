@@ -26,14 +26,12 @@ class Sample:
         self._inputs = {name: _comparable(X[name]) for name in X if X[name].nunique() > 1}
         self._target = _comparable(y.iloc[rows])
 
-    def resemblance(
-        self, pairs: Pairs, without: tuple[str, ...], *, strict: bool = True
-    ) -> Resemblance:
-        """If `strict`, what chance could explain counts as 0."""
+    def resemblance(self, pairs: Pairs, without: tuple[str, ...]) -> Resemblance:
+        """What chance could explain counts as 0."""
         if not pairs.size:
             return Resemblance(0.0, 0.0)
         pairs = thinned(pairs)
-        chance = STANDARD_ERRORS / np.sqrt(pairs.shape[1]) if strict else 0
+        chance = STANDARD_ERRORS / np.sqrt(pairs.shape[1])
         each = [_agreement(c, pairs) for name, c in self._inputs.items() if name not in without]
         target = _agreement(self._target, pairs)
         inputs = float(np.mean(each)) if each and max(each) > chance else 0.0

@@ -54,6 +54,22 @@ def read_target(
     return task, _labels(text)
 
 
+def task_hint(y: NDArray[Any], task: str) -> list[str]:
+    """For whole numbers that would suit the other task too."""
+    if y.ndim > 1 or y.dtype.kind not in "iuf" or (y % 1).any():
+        return []
+    n_values = len(pd.unique(y))
+    if task == CLASSIFICATION:
+        return ["dataset.task=regression takes the classes as numbers."] if n_values > 2 else []
+    has_every_number = n_values >= 0.9 * (np.ptp(y) + 1)
+    if has_every_number and n_values <= min(len(y) / 3, MOST_CLASSES):
+        return [
+            f"The target's {n_values} whole numbers are taken as a quantity. If they are classes, "
+            "set dataset.task=classification."
+        ]
+    return []
+
+
 def describe_classes(
     column: pd.Series, y: pd.Series, conventions: values.Conventions
 ) -> tuple[list[str], NDArray[Any] | None]:
