@@ -39,6 +39,7 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess, worker: FigureWorker) -> 
     from nnexp.report import terminal
     from nnexp.report.page import Report
     from nnexp.report.progress import Progress
+    from nnexp.study.fingerprints import is_complete
     from nnexp.study.results import Sweep
     from nnexp.tracking.store import MlflowStore
 
@@ -55,6 +56,7 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess, worker: FigureWorker) -> 
         with suppress(NothingStoredError):
             runs = mlflow.connect(plan.location).runs() if resume else []
             done = {run.fingerprint for run in runs if run.status == "FINISHED"}
+            done = set(filter(is_complete, done))
             trials = [trial for trial in trials if trial.fingerprint not in done]
         progress.list_trials(trials, plan.location)
         return 0

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
+from nnexp.study.fingerprints import is_complete
 from nnexp.study.results import Entry, Result
 from nnexp.study.trial import Trial
 from nnexp.tracking.finding import by_sweep
@@ -27,6 +28,7 @@ def find_earlier(runs: list[StoredRun], fingerprints: Collection[str], user: str
 
     Any other stays as it is, with its own winner and report, and its matching runs are copied.
     """
+    fingerprints = set(filter(is_complete, fingerprints))
     sweeps = by_sweep(runs)
     matching = [run for run in runs if run.fingerprint in fingerprints]
     progress = Counter[str]()
@@ -63,7 +65,8 @@ def keep_unsaved(folder: Path, entry: Entry) -> bool:
 
 
 def read_unsaved(folder: Path, trial: Trial) -> Entry | None:
-    if not (file := _unsaved_file(folder, trial)).exists():
+    file = _unsaved_file(folder, trial)
+    if not (is_complete(trial.fingerprint) and file.exists()):
         return None
     result, curves_csv = json.loads(file.read_text())
     return Entry(trial, Result.from_dict(result), curves_csv)
