@@ -2,72 +2,40 @@
 
 import io
 import textwrap
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from matplotlib.axes import Axes
+import pandas as pd
 from matplotlib.figure import Figure
 
 from nnexp.colours import GREY, TRAIN, VAL
 from nnexp.report.progress import printable
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
     from nnexp.study.results import Entry
 
 SIDES = {"train": ("training", TRAIN, "-"), "val": ("validation", VAL, "--")}
 
 
-def draw_curves(
-    axes: Axes,
-    kind: str,
-    epochs: Any,
-    mean: Mapping[str, Any],
-    deviation: Mapping[str, Any] | None = None,
-    best_epoch: int | None = None,
-) -> None:
-    """`kind` is loss or score."""
-    for side, (label, colour, dashes) in SIDES.items():
-        if (name := f"{side}_{kind}") in mean:
-            marker = "o" if len(epochs) < 4 else None
-            axes.plot(
-                epochs, mean[name], color=colour, linestyle=dashes, marker=marker, label=label
-            )
-            if deviation is not None:
-                middle, spread = np.array(mean[name]), np.array(deviation[name])
-                axes.fill_between(
-                    epochs, middle - spread, middle + spread, color=colour, alpha=0.16, linewidth=0
-                )
-    if best_epoch is not None:
-        axes.axvline(
-            best_epoch, color=GREY, linestyle=":", linewidth=1.1, label="lowest validation loss"
-        )
-
-
 def plot_entries(entries: list["Entry"]) -> Figure:
     """A column for each, with the loss above the score."""
     figure = _ShownFigure((0.8 + min(3.4 * len(entries), 12), 4.6), layout="constrained")
-    grid = figure.subplots(
-        2,
-        len(entries),
-        sharex="col",
-        sharey="row" if _comparable(entries) else "none",
-        squeeze=False,
-    )
+    sharing: Any = "row" if _comparable(entries) else "none"
+    grid = figure.subplots(2, len(entries), sharex="col", sharey=sharing, squeeze=False)
     for entry, pair in zip(entries, grid.T, strict=True):
         result = entry.result
-        for axes, kind in zip(pair, ("loss", "score"), strict=True):
-            draw_curves(axes, kind, result.epochs, result.mean, result.deviation, result.best_epoch)
-            axes.spines[["top", "right"]].set_visible(False)
-        name = textwrap.fill(printable(entry.name) + " ★" * bool(entry.winner), 24, max_lines=3)
-        pair[0].set_title(f"{name}\n{entry.verdict}", size=10, parse_math=False)
-        pair[1].set_xlabel("epoch")
-    for axes in grid[0]:
-        axes.set_ylim(bottom=0)
-    grid[0, 0].set_ylabel("loss")
-    grid[1, 0].set_ylabel(entries[0].result.data.curve_label)
+        mean, deviation = (
+            pd.DataFrame(it, result.epochs) for it in (result.mean, result.deviation)
+        )
+        display = TrainingCurveDisplay(
+            mean, score_name=result.data.curve_label, deviation=deviation
+        )
+        display.plot(ax=pair)
+        name = printable(f"{entry.name} ★" if entry.winner else entry.name)
+        title = f"{textwrap.fill(name, 24, max_lines=3)}\n{entry.verdict}"
+        pair[0].set_title(title, size=10, parse_math=False)
+        pair[0].set_xlabel("")
+        pair[0].get_legend().remove()
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
 
@@ -94,9 +62,16 @@ class TrainingCurveDisplay:
     the score.
     """
 
-    def __init__(self, history: "DataFrame", *, score_name: str = "score") -> None:
+    def __init__(
+        self,
+        history: pd.DataFrame,
+        *,
+        score_name: str = "score",
+        deviation: pd.DataFrame | None = None,
+    ) -> None:
         self.history = history
         self.score_name = score_name
+        self.deviation = deviation  # of `history`, where that is a mean; it is drawn as a band
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
@@ -119,9 +94,22 @@ class TrainingCurveDisplay:
             )[1]
         self.ax_ = np.ravel(ax)
         self.figure_ = self.ax_[0].figure
-        best_epoch = self.history["val_loss"].idxmin() if has_validation else None
         for axes, (kind, label) in zip(self.ax_, kinds.items(), strict=False):
-            draw_curves(axes, kind, self.history.index, self.history, best_epoch=best_epoch)
+            self._draw(axes, kind)
+            if has_validation:
+                best = self.history["val_loss"].idxmin()
+                axes.axvline(best, color=GREY, ls=":", lw=1.1, label="lowest validation loss")
             axes.set(xlabel="epoch", ylabel=label)
         self.ax_[0].legend(frameon=False)
         return self
+
+    def _draw(self, axes: Any, kind: str) -> None:
+        epochs = self.history.index
+        marker = "o" if len(epochs) < 4 else None
+        for side, (label, colour, dashes) in SIDES.items():
+            if (mean := self.history.get(name := f"{side}_{kind}")) is None:
+                continue
+            axes.plot(epochs, mean, color=colour, linestyle=dashes, marker=marker, label=label)
+            if self.deviation is not None:
+                low, high = mean - self.deviation[name], mean + self.deviation[name]
+                axes.fill_between(epochs, low, high, color=colour, alpha=0.16, linewidth=0)
