@@ -4,6 +4,10 @@ defaults:
   - dataset: digits
   - experiment: null
 
+# The model
+estimator: network   # network, linear, svm, forest, neighbours, boosting, or module.name
+params: {}           # that estimator's parameters, each as params.NAME
+
 # The network
 hidden: 1            # hidden layers; 0 is none, and [64,32] gives each layer's width
 width: 32            # units in each hidden layer
@@ -45,6 +49,8 @@ measure: []          # further measurements for the report: gradients, bias_vari
 
 # The run
 pick: smallest       # the winner: the smallest network that scores as well as any, or by score
+references: auto     # the models to compare with: auto, none, or a list of estimators' names
+figures: false       # also write each figure as PNG and SVG
 n_jobs: null         # threads; null is every usable core
 resume: false        # train only what the store does not hold yet
 dry_run: false       # list what would be trained, and write nothing

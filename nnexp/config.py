@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from nnexp.checks import InputError, check_choice
+from nnexp.checks import check_choice
 
 Config = dict[str, Any]
 
@@ -18,8 +18,9 @@ _ROOT = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 CONF, EXPERIMENTS = _ROOT / "conf", _ROOT / "experiments"
 DATASETS = sorted(path.stem for path in (CONF / "dataset").glob("*.yaml"))
 IN_MEMORY = "memory"  # the name of data that was passed in Python
-RUN_KEYS = ("pick", "n_jobs", "resume", "dry_run", "tracking")  # the same for a whole sweep
-MOST_CONFIGURATIONS = 20_000
+FLAGS = ("figures", "resume", "dry_run")
+RUN_KEYS = ("pick", "references", "n_jobs", "tracking", *FLAGS)  # the same for a whole sweep
+BLOCKS = ("dataset", "params", "tracking")  # which hold keys of their own
 OTHER_NAMES = {"depth": "hidden", "layers": "hidden", "lr": "learning_rate", "alpha": "l2"}
 
 
@@ -39,14 +40,6 @@ def check_dataset_name(name: Any) -> None:
         check_choice("dataset", name, DATASETS)
 
 
-def check_sweep_size(n_configurations: int) -> None:
-    if n_configurations > MOST_CONFIGURATIONS:
-        raise InputError(
-            f"This sweep has {n_configurations:,} configurations, and the limit is "
-            f"{MOST_CONFIGURATIONS:,}. Sweep fewer values, or sample as experiment=search does."
-        )
-
-
 def with_defaults(config: Config) -> Config:
     """An older config, with the keys that came later."""
     defaults = default_values(config["dataset"]["name"])
@@ -57,17 +50,21 @@ def flatten(config: Config) -> Config:
     """By the command line's keys, such as `dataset.noise`."""
     flat: Config = {}
     for key, value in config.items():
-        is_block = key in ("dataset", "tracking") and isinstance(value, dict)
-        flat |= {f"{key}.{inner}": it for inner, it in value.items()} if is_block else {key: value}
-    return {key.removesuffix(".name"): value for key, value in flat.items()}
+        if key in BLOCKS and isinstance(value, dict):
+            flat |= {f"{key}.{name}": each for name, each in value.items()}
+        else:
+            flat[key] = value
+    return {"dataset" if key == "dataset.name" else key: value for key, value in flat.items()}
 
 
 def overrides_of(config: Config) -> Config:
     """What to set to get `config` from the defaults, apart from how it is run."""
     usual = flatten(default_values(config["dataset"]["name"])) | {"dataset": "digits"}
-    changed = {key: value for key, value in flatten(config).items() if value != usual.get(key)}
+    changed = {
+        key: it for key, it in flatten(config).items() if key not in usual or it != usual[key]
+    }
     order = sorted(changed, key=lambda key: not key.startswith("dataset"))
-    return {key: changed[key] for key in order if key not in ("n_jobs", "resume", "dry_run")}
+    return {key: changed[key] for key in order if key not in ("n_jobs", *FLAGS)}
 
 
 def as_list(value: Any) -> list[Any]:
@@ -85,7 +82,8 @@ def as_typed(value: Any) -> str:
 
 def in_quotes(text: str) -> str:
     """In Hydra's grammar, where a backslash is special only before a quote."""
-    return "'" + re.sub(r"(\\*)('|\Z)", lambda it: it[1] * 2 + "\\'" * len(it[2]), text) + "'"
+    doubled = re.sub(r"\\+(?='|\Z)", r"\g<0>\g<0>", text)
+    return "'" + doubled.replace("'", r"\'") + "'"
 
 
 def as_shown(value: Any) -> str:

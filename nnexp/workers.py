@@ -4,7 +4,6 @@ They are plain children on a pipe rather than a process pool, so that they end w
 it ends, and so that starting one costs nnexp nothing.
 """
 
-import gc
 import os
 import pickle
 import signal
@@ -12,8 +11,9 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self, TypeVar
@@ -32,18 +32,10 @@ class Worker:
     """One child process. It answers calls in the order they were made."""
 
     def __init__(
-        self,
-        job: str,
-        *modules: str,
-        after: "Worker | None" = None,
-        environment: Mapping[str, str] = os.environ,
+        self, job: str, *modules: str, environment: Mapping[str, str] = os.environ
     ) -> None:
         """It begins by importing `modules`. `job` names it in an error."""
-        self._job = job
-        # Nothing is asked until `after` has its imports, so that the two do not compete for a core.
-        self._closed: Future[None] = Future()
-        first = [self._closed, after._imports] if after else []
-        self._asker = ThreadPoolExecutor(1, "", wait, (first, None, FIRST_COMPLETED))
+        self._job, self._asker = job, ThreadPoolExecutor(1)
         self._process: Any = subprocess.Popen(
             [sys.executable, "-c", PROGRAM, *_library_path()],
             env=dict(environment) | ONE_BLAS_THREAD,
@@ -52,13 +44,12 @@ class Worker:
             stderr=subprocess.DEVNULL,
         )
         self.pid: int = self._process.pid
-        self._imports: Future[None] = self.call("nnexp.imports:preload", *modules)
+        self.call(f"{__name__}:_import", *modules)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        self._closed.set_result(None)
         self._asker.shutdown(wait=False, cancel_futures=True)
         self._process.kill()
         self._process.wait()
@@ -96,13 +87,17 @@ def _library_path() -> list[str]:
     return [str(folder) for folder in folders if folder == ROOT or folder != Path.cwd()]
 
 
+def _import(*modules: str) -> None:
+    for module in modules:
+        import_module(module)
+
+
 def serve() -> None:
     """A worker's loop. It ends when the parent is gone and reading fails."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent knows when it is safe to stop
         signal.signal(number, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not pass for an answer
-    gc.set_threshold(100_000)
     while True:
         function, arguments = pickle.load(sys.stdin.buffer)
         try:

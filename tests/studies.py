@@ -4,7 +4,7 @@ import shlex
 
 from nnexp import sweeps
 from nnexp.cli.arguments import parse
-from nnexp.cli.planning import make_plan
+from nnexp.cli.planning import read_command
 from nnexp.report.progress import Progress
 from nnexp.study.results import Sweep
 from nnexp.study.running import Pool
@@ -12,7 +12,7 @@ from nnexp.study.store import Store
 
 
 def trials_of(command):
-    return make_plan(parse(shlex.split(command))).trials()
+    return read_command(parse(shlex.split(command))).trials()
 
 
 def run(command, n_jobs=2):

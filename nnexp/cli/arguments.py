@@ -72,7 +72,7 @@ def parse(typed: list[str]) -> Arguments:
         for name in ("cfg", "package", "info")
         if (value := getattr(given, name))
     ]
-    flags += ["--resolve"] * given.resolve + ["--hydra-help"] * given.hydra_help
+    flags += [flag for flag in ("--resolve", "--hydra-help") if flag in typed]
     if given.shell_completion:
         if not re.fullmatch("(install|uninstall|query)=(bash|zsh|fish)", " ".join(given.words)):
             raise InputError("-sc takes install=SHELL or uninstall=SHELL, for bash, zsh or fish.")

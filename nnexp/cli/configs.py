@@ -148,6 +148,8 @@ class Source(ConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         values, package = Files().config(config_path)  # type: ignore[misc]
         config = OmegaConf.create(values)
+        if isinstance(values.get("params"), dict):
+            OmegaConf.set_struct(config.params, False)  # so that any name can be set, without a `+`
         return ConfigResult(self.provider, self.full_path(), config, {"package": package})
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:

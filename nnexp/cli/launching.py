@@ -21,7 +21,7 @@ from omegaconf import DictConfig
 
 from nnexp.cli import configs, interruption
 from nnexp.cli.arguments import Arguments, for_completion, quoted
-from nnexp.cli.planning import Plan, job_of
+from nnexp.cli.planning import Command, resolve
 from nnexp.secrets import redact
 from nnexp.study.results import Sweep
 from nnexp.tracking.location import Location, StoreError
@@ -59,8 +59,8 @@ class Task:
         from nnexp.tracking.store import MlflowStore
 
         sys.path.append(str(self.folder))
-        job = job_of(config, self.keys, dict(HydraConfig.get().runtime.choices))
-        trial = Trial(job.config, job.swept, _loader_in(self.folder))
+        values, swept = resolve(config, self.keys, dict(HydraConfig.get().runtime.choices))
+        trial = Trial(values, swept, _loader_in(self.folder))
         if trial.fingerprint not in self.done:
             location = Location.of(config.tracking.uri, self.experiment, self.folder)
             n_threads = self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
@@ -73,7 +73,7 @@ class Task:
 
 def launch(
     arguments: Arguments,
-    plan: Plan,
+    command: Command,
     output: Path,
     mlflow: StoreProcess,
     sweep: Sweep,
@@ -86,18 +86,20 @@ def launch(
     from nnexp.tracking.reading import read_sweep
 
     store.flush()
-    is_sequential = not plan.is_multirun or "BasicLauncher" in plan.base.hydra.launcher._target_
+    is_sequential = (
+        not command.is_multirun or "BasicLauncher" in command.base.hydra.launcher._target_
+    )
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     _compile_for_workers(trials)
     task = Task(
         replace(sweep, entries=[], failures=[]),
-        plan.location.experiment,
-        list(plan.jobs[0].swept),
+        command.location.experiment,
+        list(command.grid[0][1]),
         Path.cwd(),
-        pool.n_threads if is_sequential else plan.base.n_jobs,
+        pool.n_threads if is_sequential else command.base.n_jobs,
         {entry.result.fingerprint: entry.result.val_loss for entry in sweep.entries},
     )
-    folder = f"hydra.{'sweep' if plan.is_multirun else 'run'}.dir={quoted(str(output))}"
+    folder = f"hydra.{'sweep' if command.is_multirun else 'run'}.dir={quoted(str(output))}"
     trouble = "It left no run."
     try:
         _run_hydra(lambda config: task(config), arguments, [folder])
@@ -110,7 +112,7 @@ def launch(
         raise
     except Exception as error:  # a job was lost with its worker; the others still count
         trouble = redact(f"{type(error).__name__}: {str(error).strip()[-300:]}")
-        if not plan.is_grid:
+        if not command.is_grid:
             sweep.failures.append(("the sweeper", trouble))
 
     stored, resumed = read_sweep(store.client, sweep.id), {e.run_id for e in sweep.entries}
@@ -118,7 +120,7 @@ def launch(
     sweep.entries += found.values()
     sweep.failures += stored.failures
     failed = {name for name, _ in sweep.failures}
-    for trial in trials if plan.is_grid else ():
+    for trial in trials if command.is_grid else ():
         if trial.fingerprint in found:
             found[trial.fingerprint].trial = trial
         elif trial.name not in failed:
@@ -158,17 +160,14 @@ def _run_hydra(
     *,
     explains_errors: bool = False,
 ) -> None:
-    words = [
-        "nnexp",
-        *["--multirun"] * (arguments.is_multirun and not arguments.hydra_flags),
-        "hydra.job.name=nnexp",
-        *["hydra.job.id=0", "hydra.job.num=0"] * (not arguments.is_multirun),
-        *arguments.overrides,
-        *more,
-    ]
+    words = ["nnexp", "hydra.job.name=nnexp"]
+    if not arguments.is_multirun:
+        words += ["hydra.job.id=0", "hydra.job.num=0"]
+    elif not arguments.hydra_flags:
+        words.insert(1, "--multirun")
     environment = {} if explains_errors else {"HYDRA_FULL_ERROR": "1"}
     with (
-        patch.object(sys, "argv", words),
+        patch.object(sys, "argv", [*words, *arguments.overrides, *more]),
         patch.dict(os.environ, environment),
         # From Python 3.14 on, argparse refuses one of Hydra's help texts, which is not a string.
         patch.object(argparse.ArgumentParser, "_check_help", create=True),

@@ -1,6 +1,5 @@
 """The entry point: choose the command, and turn what a user can mend into a short message."""
 
-import gc
 import logging
 import os
 import sys
@@ -47,15 +46,12 @@ def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"nnexp {__version__}")
         return 0
-    gc.set_threshold(100_000, 50, 100)  # the imports alone make a million objects that all stay
     interruption.listen()
     quiet_libraries()
     sys.path.append("")  # for `activation=module.name`, under the script as under `python -m`
     command = COMMANDS.get(arguments[0]) if arguments else None
     function = resolve_name(f"nnexp.cli.{command or 'sweep:run'}")  # imports only what it needs
-    exit_code: int = function(arguments[1:] if command else arguments)
-    gc.freeze()  # or the exit spends half a second collecting the libraries
-    return exit_code
+    return int(function(arguments[1:] if command else arguments))
 
 
 def quiet_libraries() -> None:
@@ -63,8 +59,6 @@ def quiet_libraries() -> None:
     os.environ |= MLFLOW_SETTINGS | os.environ
     for name in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    # skops lists scikit-learn's modules as it loads, and this one would import PyTorch with it.
-    sys.modules.setdefault("sklearn.externals.array_api_compat.torch", None)  # type: ignore[arg-type]
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
         warnings.showwarning = lambda *_: None  # scikit-learn resets the filters from its threads

@@ -10,15 +10,15 @@ from uuid import uuid4
 from omegaconf import OmegaConf
 
 from nnexp.cli.arguments import Arguments
-from nnexp.cli.planning import Plan
+from nnexp.cli.planning import Command
 from nnexp.tracking.location import StoreError
 
 
 @contextmanager
-def output_folder(plan: Plan, arguments: Arguments, start: Path) -> Iterator[Path]:
+def output_folder(command: Command, arguments: Arguments, start: Path) -> Iterator[Path]:
     """If the store cannot even be opened, nothing is left behind."""
-    is_new = not (start / str(_settings(plan).dir)).exists()
-    folder = _new_folder(plan, start)
+    is_new = not (start / str(_settings(command).dir)).exists()
+    folder = _new_folder(command, start)
     try:
         yield folder
     except StoreError:
@@ -27,17 +27,17 @@ def output_folder(plan: Plan, arguments: Arguments, start: Path) -> Iterator[Pat
                 os.removedirs(os.path.relpath(folder, start))
         raise
     finally:
-        if folder.exists() and not plan.needs_hydra:
-            _save_config(plan, arguments, folder)
+        if folder.exists() and not command.needs_hydra:
+            _save_config(command, arguments, folder)
 
 
-def _settings(plan: Plan) -> Any:
-    return plan.base.hydra.sweep if plan.is_multirun else plan.base.hydra.run
+def _settings(command: Command) -> Any:
+    return command.base.hydra.sweep if command.is_multirun else command.base.hydra.run
 
 
-def _new_folder(plan: Plan, start: Path) -> Path:
+def _new_folder(command: Command, start: Path) -> Path:
     """One that is named for the time is made unique, since two commands may share a second."""
-    settings = _settings(plan)
+    settings = _settings(command)
     folder = start / str(settings.dir)
     try:
         folder.mkdir(parents=True, exist_ok="${now:" not in str(settings))
@@ -47,9 +47,9 @@ def _new_folder(plan: Plan, start: Path) -> Path:
     return folder
 
 
-def _save_config(plan: Plan, arguments: Arguments, folder: Path) -> None:
+def _save_config(command: Command, arguments: Arguments, folder: Path) -> None:
     """The record of a command that Hydra would leave, had it launched the jobs itself."""
-    config = plan.base.copy()
+    config = command.base.copy()
     OmegaConf.set_readonly(config.hydra, False)
     config.hydra.overrides.task = arguments.overrides
-    OmegaConf.save(config, folder / ("multirun.yaml" if plan.is_multirun else "config.yaml"))
+    OmegaConf.save(config, folder / ("multirun.yaml" if command.is_multirun else "config.yaml"))

@@ -2,11 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import hydra
@@ -19,11 +18,12 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from nnexp import grid
 from nnexp.checks import InputError, check_flag, check_whole, require
 from nnexp.cli import configs
 from nnexp.cli.arguments import Arguments, parse
 from nnexp.cli.mistakes import explain, unknown_key
-from nnexp.config import RUN_KEYS, check_dataset_name, check_sweep_size, default_values
+from nnexp.config import FLAGS, Config, check_dataset_name, default_values
 from nnexp.tracking.location import Location
 
 if TYPE_CHECKING:
@@ -33,14 +33,10 @@ HYDRA_MACHINERY = re.compile(r"[+~]*hydra/(launcher|sweeper)=")
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
-    config: dict[str, Any]
-    swept: dict[str, Any]
+class Command:
+    """What a command asks for."""
 
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    jobs: list[Job]  # for a sweeper that samples, each key's choices or limits, one key at a time
+    grid: grid.Grid
     base: DictConfig  # the first job's, with Hydra's own settings
     location: Location
     is_multirun: bool
@@ -52,30 +48,24 @@ class Plan:
         from nnexp.study.trial import Trial, checked
 
         loader = Loader()
-        return checked([Trial(job.config, job.swept, loader) for job in self.jobs])
+        return checked([Trial(config, swept, loader) for config, swept in self.grid])
 
 
-def make_plan(arguments: Arguments) -> Plan:
+def read_command(arguments: Arguments) -> Command:
     with _composer(arguments) as composer:
         typed = composer.parse(arguments.overrides)
         base = composer.compose([next(iter(_choices(override)), "") for override in typed])
         is_multirun = arguments.is_multirun or base.hydra.mode == RunMode.MULTIRUN
         is_grid = base.hydra.sweeper._target_.endswith("BasicSweeper")
         listed = composer.listed_in(base) if is_multirun else []
-        overrides = list({each.get_key_element(): each for each in [*listed, *typed]}.values())
-
-        _check_sweeps(overrides, is_multirun, is_grid)
-        keys = [each.key_or_group for each in overrides if _count(each) > 1]
-        choices = [list(_choices(each)) for each in overrides]
-        rows = product(*choices) if is_grid else _one_at_a_time(choices)
-        jobs = [composer.job(list(row), keys, number) for number, row in enumerate(rows)]
-        base = composer.compose([lines[0] for lines in choices]) if listed else base
+        choices = _choices_by_key([*listed, *typed], is_multirun, is_grid)
+        jobs = grid.expand(choices, composer.configure, is_sampled=not is_grid)
+        base = composer.compose([lines[0] for lines in choices.values()]) if listed else base
         composer.make_current(base)
-        _check_run_keys(jobs)
 
     require(isinstance(base.tracking, DictConfig), "tracking", base.tracking, "uri and experiment")
     check_whole("n_jobs", base.n_jobs, 1, optional=True)
-    for key in ("resume", "dry_run"):
+    for key in FLAGS:
         check_flag(key, base[key])
     is_local = base.hydra.launcher._target_.endswith("BasicLauncher")
     if is_multirun and not is_local and "${hydra:job.id}" in str(_without_hydra(base)):
@@ -88,21 +78,18 @@ def make_plan(arguments: Arguments) -> Plan:
         and (not (is_grid and is_local) or any(map(HYDRA_MACHINERY.match, arguments.overrides)))
     )
     location = Location.of(base.tracking.uri, base.tracking.experiment)
-    return Plan(jobs, base, location, is_multirun, is_grid, needs_hydra)
+    return Command(jobs, base, location, is_multirun, is_grid, needs_hydra)
 
 
-def read_experiment(name: str) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+def read_experiment(name: str) -> tuple[Config, grid.Choices]:
     """For `nnexp.sweep`: an experiment's config, unresolved, and the values that it sweeps."""
     arguments = parse([f"experiment={name}"])
     with _composer(arguments) as composer:
         base = composer.compose(arguments.overrides)
         if not base.hydra.sweeper._target_.endswith("BasicSweeper"):
             raise InputError(f"experiment {name} needs one of Hydra's sweepers: use the command.")
-        _check_sweeps(listed := composer.listed_in(base), True, True)
-        choices = {
-            each.key_or_group: [it.value() for it in composer.parse(list(_choices(each)))]
-            for each in listed
-        }
+        listed = _choices_by_key(composer.listed_in(base), is_multirun=True, is_grid=True)
+        choices = {key: [it.value() for it in composer.parse(listed[key])] for key in listed}
     config: Any = OmegaConf.to_container(_without_hydra(base))
     _check_keys(config)
     return config, choices
@@ -113,25 +100,24 @@ def compose_one(arguments: Arguments) -> DictConfig:
         return composer.compose(arguments.overrides)
 
 
-def job_of(config: DictConfig, keys: list[str], groups: Any) -> Job:
-    """`groups` are the config groups' chosen options."""
+def resolve(config: DictConfig, keys: Iterable[str], groups: Any) -> tuple[Config, Config]:
+    """A job's config, and its values of `keys`. `groups` are the config groups' chosen options."""
     own = _without_hydra(config) if "hydra" in config else config
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
     for key, value in values.items():  # `${hydra:job.id}` and `${oc.env:...}` always give text
         if isinstance(value, str) and value.isdecimal() and OmegaConf.is_interpolation(own, key):
             values[key] = int(value)
     _check_keys(values)
-
-    def value_of(key: str) -> Any:
-        found = values
-        for part in key.split("."):
-            found = found.get(part) if isinstance(found, dict) else None
-        return groups.get(key, found)
-
-    return Job(values, {key: value_of(key) for key in keys})
+    return values, {key: groups.get(key, _value_at(values, key)) for key in keys}
 
 
-def _check_keys(config: dict[str, Any]) -> None:
+def _value_at(config: Any, key: str) -> Any:
+    for part in key.split("."):
+        config = config.get(part) if isinstance(config, dict) else None
+    return config
+
+
+def _check_keys(config: Config) -> None:
     block = config.get("dataset")
     check_dataset_name(name := block.get("name") if isinstance(block, dict) else block)
     if not isinstance(block, dict):
@@ -143,6 +129,7 @@ def _check_keys(config: dict[str, Any]) -> None:
         raise InputError(unknown_key(key))
     for key in known - config.keys():
         raise InputError(f"{key} is missing from the configuration.")
+    require(isinstance(config["params"], dict), "params", config["params"], "set as params.NAME")
 
 
 def _without_hydra(config: DictConfig) -> DictConfig:
@@ -187,7 +174,8 @@ class _Composer:
         HydraConfig.instance().set_config(config)
         OmegaConf.copy_cache(self._resolved, config)
 
-    def job(self, overrides: list[str], keys: list[str], number: int) -> Job:
+    def configure(self, row: Config, number: int) -> tuple[Config, Config]:
+        overrides = list(row.values())
         plain = {line: each for line in overrides if self._is_plain(each := self._parsed(line))}
         shared = self._composed(tuple(line for line in overrides if line not in plain))
         config = _without_hydra(shared)
@@ -200,7 +188,7 @@ class _Composer:
                 OmegaConf.update(config, each.key_or_group, each.value())
         OmegaConf.copy_cache(self._resolved, config)
         self._resolved = config
-        return job_of(config, keys, dict(shared.hydra.runtime.choices))
+        return resolve(config, row, dict(shared.hydra.runtime.choices))
 
     def _is_plain(self, override: Override) -> bool:
         key = override.key_or_group
@@ -218,14 +206,6 @@ def _composer(arguments: Arguments) -> Iterator[_Composer]:
         raise InputError(explain(error)) from error
 
 
-def _count(override: Override) -> int:
-    value = override.value()
-    if isinstance(value, RangeSweep):
-        require(value.step != 0, override.key_or_group, override.input_line, "a range that moves")
-        return max(0, math.ceil((value.stop - value.start) / value.step))  # type: ignore[operator]
-    return sum(1 for _ in _choices(override))
-
-
 def _choices(override: Override) -> Iterator[str]:
     value, key = override.value(), override.get_key_element()
     if isinstance(value, IntervalSweep):
@@ -235,45 +215,24 @@ def _choices(override: Override) -> Iterator[str]:
     return iter([str(override.input_line)])
 
 
-def _check_sweeps(overrides: list[Override], is_multirun: bool, is_grid: bool) -> None:
-    for each in filter(Override.is_sweep_override, overrides):
-        key = each.key_or_group
+def _choices_by_key(overrides: list[Override], is_multirun: bool, is_grid: bool) -> grid.Choices:
+    """Each choice is an override of its own. Of two overrides of a key, the later counts."""
+    by_key = {each.get_key_element().lstrip("+"): each for each in overrides}
+    for key, each in by_key.items():
+        if not each.is_sweep_override():
+            continue
         if not is_multirun:
             raise InputError(
                 f"{each.input_line} is a sweep, so add -m. A list has brackets: hidden=[64,32]."
             )
-        if re.split(r"[./]", key)[0] in (*RUN_KEYS, "experiment", "hydra"):
-            raise InputError(f"{key} cannot be swept: it holds for the whole command.")
+        grid.check_can_be_swept(key)
         if is_grid and each.is_interval_sweep():
             raise InputError(
                 f"{each.input_line} needs a sweeper that samples; see experiment=search."
             )
-        if _count(each) == 0:
+        if isinstance(steps := each.value(), RangeSweep):  # it may be too long to list
+            require(steps.step != 0, key, each.input_line, "a range that moves")
+            grid.check_size(math.ceil((steps.stop - steps.start) / steps.step))  # type: ignore[operator]
+        if not any(_choices(each)):
             raise InputError(f"The sweep is empty: {each.input_line} gives {key} no values.")
-    check_sweep_size((math.prod if is_grid else sum)(map(_count, overrides)))
-
-
-def _check_run_keys(jobs: list[Job]) -> None:
-    """An interpolation can make a key differ between jobs although it is not swept."""
-
-    def run_keys(job: Job) -> dict[str, Any]:
-        block = job.config.get("tracking")
-        inner = block if isinstance(block, dict) else {}
-        outer = {key: job.config.get(key) for key in RUN_KEYS}
-        return {f"tracking.{key}": value for key, value in inner.items()} | outer
-
-    first = run_keys(jobs[0])
-    for other in map(run_keys, jobs[1:]):
-        for key, value in first.items():
-            if other.get(key) != value:
-                raise InputError(
-                    f"{key} is {value!r} for one job and {other.get(key)!r} for another, but it "
-                    "holds for the whole sweep. Give it one value, or run a command for each."
-                )
-
-
-def _one_at_a_time(choices: list[list[str]]) -> Iterator[tuple[str, ...]]:
-    first = [lines[0] for lines in choices]
-    yield tuple(first)
-    for at, lines in enumerate(choices):
-        yield from ((*first[:at], line, *first[at + 1 :]) for line in lines[1:])
+    return {key: list(_choices(each)) for key, each in by_key.items()}

@@ -3,7 +3,6 @@
 Each starts MLflow's process first, so that it imports MLflow while this one imports the rest.
 """
 
-import re
 import sys
 from dataclasses import fields
 from pathlib import Path
@@ -12,8 +11,6 @@ from typing import Any
 
 from nnexp.checks import InputError
 from nnexp.cli.arguments import Parser, parse
-from nnexp.imports import BEFORE_SKOPS, preload
-from nnexp.report.files import FigureWorker
 from nnexp.tracking.finding import find_sweep, find_winners, list_sweeps
 from nnexp.tracking.location import Location
 from nnexp.tracking.process import StoreProcess
@@ -41,24 +38,22 @@ def list_(words: list[str]) -> int:
 
 
 def report(words: list[str]) -> int:
-    with StoreProcess() as mlflow, FigureWorker(after=mlflow) as worker:
+    with StoreProcess() as mlflow:
         location, names, _ = find_store(words, 1)
         from nnexp.report import terminal
-        from nnexp.report.page import Report
+        from nnexp.report.page import folder_for, write_report
         from nnexp.tracking.reading import read_sweep
 
         client = mlflow.connect(location)
         sweep = read_sweep(client, find_sweep(client, *names))
         if not sweep.entries:
             raise InputError(f"Sweep {sweep.id} has no finished runs.")
-        folder = Path("reports", re.sub(r"[^\w-]", "_", sweep.id))
         terminal.show_answer(sweep)
-        terminal.show_places(sweep, Report(sweep, folder, worker).write())
+        terminal.show_places(sweep, write_report(sweep, folder_for(sweep), figures=True))
     return 0
 
 
 def predict(words: list[str]) -> int:
-    preload(BEFORE_SKOPS)
     parser = Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("--model", type=Path)
     options, rest = parser.parse_known_args(words)
@@ -105,7 +100,6 @@ def export(words: list[str]) -> int:
 
 
 def _write_predictions(folder: Path, names: list[str], keys: Any, *, trust: bool) -> None:
-    preload("nnexp.tracking.packing")
     from nnexp.data.predicting import predict_file
     from nnexp.data.settings import FileFormat
     from nnexp.data.sources import expand_home

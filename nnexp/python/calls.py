@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,11 +15,11 @@ from typing import Any
 import pandas as pd
 
 from nnexp.checks import InputError, check_flag
+from nnexp.config import FLAGS
 from nnexp.python.keywords import in_keywords, request_of
 from nnexp.python.result import SweepResult
 from nnexp.quiet import no_warnings
-from nnexp.report.files import FigureWorker
-from nnexp.report.page import Report
+from nnexp.report.page import folder_for, write_report
 from nnexp.report.progress import Progress
 from nnexp.report.results import results_table
 from nnexp.study.results import Sweep
@@ -55,7 +56,7 @@ def sweep(
     """
     with _library_call(), ExitStack() as stack:
         trials, config, call = request_of(X, y, experiment, keys)
-        for key in ("resume", "dry_run"):
+        for key in FLAGS:
             check_flag(key, config[key])
         location = _location(**config["tracking"]) if config["tracking"] else None
         progress, found = Progress(in_keywords), Sweep(call, len(trials))
@@ -68,18 +69,16 @@ def sweep(
         else:
             last = stack.enter_context(ExitStack())
             mlflow = stack.enter_context(StoreProcess())
-            worker = stack.enter_context(FigureWorker(after=mlflow))
             folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
             store = stack.enter_context(MlflowStore(mlflow.connect, location, keeps_curves=True))
             last.callback(store.join)
-            worker.warm_up(trials)
-            options["start_report"] = lambda found: (
-                Report(found, folder, worker, with_files=False).write
-            )
+            write_page = partial(write_report, found, folder, figures=False)
             try:
-                run(found, trials, store, progress, **options)
+                run(found, trials, store, progress, start_report=lambda _: write_page, **options)
             except ReportError as error:
                 progress.warn(str(error))
+        if config["figures"] and found.entries:
+            _write_figures(found, progress)
     return SweepResult(found)
 
 
@@ -114,6 +113,13 @@ def load_results(
     with _library_call(), StoreProcess() as mlflow:
         client = mlflow.connect(_location(uri, experiment))
         return results_table(read_sweep(client, find_sweep(client, sweep)))
+
+
+def _write_figures(found: Sweep, progress: Progress) -> None:
+    try:
+        progress.say(f"Report: {write_report(found, folder_for(found), figures=True)}")
+    except Exception as error:  # the caller still gets the result
+        progress.warn(f"The figures failed: {error}")
 
 
 def _location(uri: str | None, experiment: str | None) -> Location:

@@ -1,25 +1,33 @@
 """From `nnexp.sweep`'s arguments to the trials that the command line would give."""
 
-import math
 import os
 import re
-from functools import cache
-from itertools import product
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from nnexp import config as configs
+from nnexp import grid
 from nnexp.checks import InputError, check_choice, hint, require
-from nnexp.config import DATASETS, IN_MEMORY, RUN_KEYS, Config, default_values
+from nnexp.config import (
+    DATASETS,
+    IN_MEMORY,
+    OTHER_NAMES,
+    Config,
+    check_dataset_name,
+    default_values,
+    flatten,
+)
 from nnexp.data.sources import Loader
 from nnexp.study.trial import Trial, checked
 from nnexp.verdicts.advice import as_call
 from nnexp.workers import Worker, result_of
 
-LISTS = ("measure", "dataset.drop", "dataset.keep", "dataset.categorical")  # a list is one value
+# For these, a list is one value.
+LISTS = ("measure", "references", "dataset.drop", "dataset.keep", "dataset.categorical")
+UNTOUCHED = ("estimator", "params.")  # their values reach the estimator as they were passed
 SWEPT_TYPES = (list, range, np.ndarray, pd.Series, pd.Index)
 
 
@@ -30,18 +38,29 @@ class Request(NamedTuple):
 
 
 def request_of(X: Any, y: Any, experiment: Any, keywords: dict[str, Any]) -> Request:
-    keywords = {_key_of(keyword): value for keyword, value in keywords.items()}
-    data_keys, loader = _data_keys(X, y, keywords)
-    base, choices = _read_experiment(experiment) if experiment else (default_values("digits"), {})
-    own = {key: _choices(key, value) for key, value in (data_keys | keywords).items()}
-    choices |= own
-    configs.check_sweep_size(math.prod(map(len, choices.values())))
-    keys = [key for key, values in choices.items() if len(values) > 1]
-    rows = (dict(zip(choices, row, strict=True)) for row in product(*choices.values()))
-    settings = [(_config_of(base, row), {key: row[key] for key in keys}) for row in rows]
-    trials = checked([Trial(config, swept, loader) for config, swept in settings])
+    keys = as_keys(keywords)
+    data_keys, loader = _data_keys(X, y, keys)
+    configs = grid_of(experiment, data_keys | keys)
+    trials = checked([Trial(config, swept, loader) for config, swept in configs])
     shown = {"experiment": [str(experiment)]} if experiment else {}
-    return Request(trials, settings[0][0], as_call(shown | own))
+    return Request(trials, configs[0][0], as_call(shown | _choices_in(data_keys | keys)))
+
+
+def grid_of(experiment: Any, keywords: dict[str, Any]) -> grid.Grid:
+    base, choices = _read_experiment(experiment) if experiment else (default_values("digits"), {})
+    return grid.expand(choices | _choices_in(keywords), partial(_configure, base))
+
+
+def as_keys(keywords: dict[str, Any]) -> Config:
+    """By the command line's keys, which are keywords too. So `|` joins those of two calls."""
+    keys: Config = {}
+    for keyword, value in keywords.items():
+        if keyword == "params":
+            require(isinstance(value, dict | None), "params", value, "a dict")
+            keys |= flatten({"params": value or {}})
+        else:
+            keys[keyword if keyword.startswith("params.") else _key_of(keyword)] = value
+    return keys
 
 
 def in_keywords(text: str) -> str:
@@ -59,14 +78,14 @@ def in_keywords(text: str) -> str:
 
 @cache
 def _keys_by_keyword() -> dict[str, str]:
-    known = {key for name in DATASETS for key in configs.flatten(default_values(name))}
+    known = {key for name in DATASETS for key in flatten(default_values(name))}
     return {key.rpartition(".")[2]: key for key in known | {"tracking"}}
 
 
 def _key_of(keyword: str) -> str:
     short = _keys_by_keyword()
     if keyword not in (*short, *short.values()):
-        guess = hint(configs.OTHER_NAMES.get(keyword, keyword), short)
+        guess = hint(OTHER_NAMES.get(keyword, keyword), [*short, "params"])
         raise InputError(f"{keyword} is not a keyword of nnexp.sweep.{guess}")
     return short.get(keyword, keyword)
 
@@ -87,14 +106,18 @@ def _data_keys(X: Any, y: Any, keywords: Config) -> tuple[Config, Loader]:
     return {"dataset": "file", "dataset.path": X} | keys, Loader()
 
 
+def _choices_in(keywords: dict[str, Any]) -> grid.Choices:
+    return {key: _choices(key, value) for key, value in as_keys(keywords).items()}
+
+
 def _choices(key: str, value: Any) -> list[Any]:
-    if not isinstance(value, SWEPT_TYPES) or key in LISTS or getattr(value, "ndim", 1) == 0:
-        return [_plain(value)]
-    if key.startswith(RUN_KEYS):
-        raise InputError(f"{key} cannot be swept: it holds for the whole sweep.")
-    require(len(value) > 0, key, value, "a value, or a list of at least one")
-    configs.check_sweep_size(len(value))
-    return [_plain(each) for each in value]
+    values = [value]
+    if isinstance(value, SWEPT_TYPES) and key not in LISTS and getattr(value, "ndim", 1) > 0:
+        grid.check_can_be_swept(key)
+        require(len(value) > 0, key, value, "a value, or a list of at least one")
+        grid.check_size(len(value))
+        values = list(value) if isinstance(value, list | range) else value.tolist()
+    return values if key.startswith(UNTOUCHED) else [_plain(each) for each in values]
 
 
 def _plain(value: Any) -> Any:
@@ -108,7 +131,7 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _read_experiment(experiment: Any) -> tuple[Config, dict[str, list[Any]]]:
+def _read_experiment(experiment: Any) -> tuple[Config, grid.Choices]:
     """In another process, since Hydra's state is global and may be the user's."""
     with Worker("reads the experiment") as hydra:
         reading = hydra.call("nnexp.cli.planning:read_experiment", os.fspath(experiment))
@@ -116,26 +139,36 @@ def _read_experiment(experiment: Any) -> tuple[Config, dict[str, list[Any]]]:
     return config, choices
 
 
-def _config_of(base: Config, row: Config) -> Config:
-    name = row.get("dataset", base["dataset"]["name"])
-    configs.check_dataset_name(name)
-    block = base["dataset"] if name == base["dataset"]["name"] else default_values(name)["dataset"]
-    config = base | {"dataset": dict(block), "tracking": dict(base["tracking"])}
-    for key, value in row.items():
-        outer, _, inner = key.partition(".")
-        if inner and inner not in config[outer]:
-            raise InputError(
-                f"{inner} does not apply to {'this data' if name == IN_MEMORY else name}."
-            )
-        if inner:
-            config[outer][inner] = value
-        elif key == "tracking" and isinstance(value, str | dict):
-            config[key] |= {"uri": value} if isinstance(value, str) else value
-        elif key not in ("dataset", "tracking"):
-            config[key] = value
-    if "${" in str(base):
-        from omegaconf import OmegaConf
+def _configure(base: Config, row: Config, _number: int) -> tuple[Config, Config]:
+    values = dict(row)
+    check_dataset_name(name := values.pop("dataset", base["dataset"]["name"]))
+    if name != base["dataset"]["name"]:
+        base = base | {"dataset": default_values(name)["dataset"]}
+    for key in values:
+        block, _, inner = key.partition(".")
+        if block == "dataset" and inner not in base["dataset"]:
+            data = "this data" if name == IN_MEMORY else name
+            raise InputError(f"{inner} does not apply to {data}.")
+    tracking = values.pop("tracking", True)
+    if isinstance(tracking, str):
+        values["tracking.uri"] = tracking
+    elif isinstance(tracking, dict):
+        values |= flatten({"tracking": tracking})
+    config = _interpolated(base, values) if "${" in str(base) else grid.with_values(base, values)
+    if tracking in (False, None):
+        config["tracking"] = False
+    return config, row
 
-        node = OmegaConf.create(config, flags={"allow_objects": True})
-        config = OmegaConf.to_container(node, resolve=True)  # type: ignore[assignment]
-    return config | ({"tracking": False} if row.get("tracking", True) in (False, None) else {})
+
+def _interpolated(base: Config, values: Config) -> Config:
+    """OmegaConf would make a list of a tuple and a dict of a dataclass, so it sees neither."""
+    from omegaconf import OmegaConf
+
+    objects = {
+        key: value
+        for key, value in values.items()
+        if key.startswith(UNTOUCHED) and not isinstance(value, str | int | float)
+    }
+    config = grid.with_values(base, values | dict.fromkeys(objects))
+    node = OmegaConf.create(config, flags={"allow_objects": True})
+    return grid.with_values(cast(Config, OmegaConf.to_container(node, resolve=True)), objects)

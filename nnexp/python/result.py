@@ -4,7 +4,6 @@ import base64
 import os
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -12,8 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
 from nnexp.report import results, terminal
-from nnexp.report.files import FigureWorker
-from nnexp.report.page import Report, render
+from nnexp.report.page import as_html, render, write_report
 from nnexp.study.results import Entry, Sweep, examples_of
 
 MOST_PLOTTED, MOST_ROWS = 6, 12
@@ -71,13 +69,10 @@ class SweepResult:
         path = Path(path)
         if not self._sweep.entries:
             raise InputError(f"There is nothing to report. {self._sweep.why_no_winner()}")
-        with FigureWorker() as worker, TemporaryDirectory() as scratch:
-            if path.suffix not in (".html", ".htm"):
-                return Report(self._sweep, path, worker).write()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(
-                Report(self._sweep, Path(scratch), worker, with_files=False).write().read_bytes()
-            )
+        if path.suffix not in (".html", ".htm"):
+            return write_report(self._sweep, path, figures=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(as_html(self._sweep), "utf-8")
         return path
 
     def __repr__(self) -> str:

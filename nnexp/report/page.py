@@ -1,5 +1,6 @@
 """The report: one HTML page that needs nothing beside it, its figures, and `results.csv`."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -8,67 +9,53 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nnexp import colours
 from nnexp.config import as_shown
-from nnexp.report import wording
+from nnexp.report import files, wording
 from nnexp.report.figures import FIGURES, Figure, curves, playback
 from nnexp.report.figures.parts import CONFIG, Spec
 from nnexp.report.figures.text import as_plain_text
-from nnexp.report.files import FigureWorker, add_pngs
 from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
 from nnexp.study.results import Sweep, examples_of
 from nnexp.verdicts.advice import next_step
 from nnexp.verdicts.winner import about_winner, in_context
-from nnexp.workers import result_of
 
 MOST_CURVE_POINTS = 100_000  # epochs over all of a page's networks
 MOST_CHOSEN = 4  # rows that are chosen at first
 FILE_COLUMNS = 4
 
 
-class Report:
-    """The figures' files begin when it is made, and `write` waits for them."""
+def write_report(sweep: Sweep, folder: Path, *, figures: bool) -> Path:
+    """Returns the page."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(results_table(sweep), folder / "results.csv")
+    (page := folder / "report.html").write_text(as_html(sweep), "utf-8")
+    if figures:
+        _write_figures(sections_of(sweep), folder / "figures")
+    return page
 
-    def __init__(
-        self, sweep: Sweep, folder: Path, worker: FigureWorker, *, with_files: bool = True
-    ) -> None:
-        self._sweep, self._folder, self._sections = sweep, folder, sections_of(sweep)
-        self._script, self._drawings, self._with_files = worker.script(), [], with_files
-        self._panels: list[dict[str, list[Spec]]] = []
-        (folder / "figures" if with_files else folder).mkdir(parents=True, exist_ok=True)
-        for number, section in enumerate(self._sections[:MOST_SECTIONS], 1):
-            name = re.sub(r"[^\w-]", "_", section.name[:40], flags=re.ASCII)
-            prefix = f"{number}-{name}-" if len(self._sections) > 1 else ""
-            drawn = {kind: it for kind, figure in FIGURES.items() if (it := figure.panels(section))}
-            self._panels.append(drawn)
-            for kind, panels in drawn.items() if with_files else ():
-                svg = folder / "figures" / f"{prefix}{kind}.svg"
-                self._drawings.append(worker.draw(as_plain_text(_as_file(kind, panels)), svg))
 
-    def write(self) -> Path:
-        """Returns the page."""
-        if self._with_files:
-            write_csv(results_table(self._sweep), self._folder / "results.csv")
-        shown = [
-            {kind: panels for kind, panels in drawn.items() if not FIGURES[kind].is_explored}
-            for drawn in self._panels
-        ]
-        html = render(
-            "page.html",
-            self._sweep,
-            sections=self._sections,
-            section_names={entry: it.name for it in self._sections for entry in it.entries},
-            shown=shown,
-            figures=FIGURES,
-            fit_figure=_fit_figure(self._sweep),
-            chosen=_first_chosen(self._sections),
-            data=as_plain_text(_page_data(self._sweep) | {"figures": shown}),
-            vega=result_of(self._script),
-        )
-        (page := self._folder / "report.html").write_text(html, "utf-8")
-        if self._drawings:
-            add_pngs(self._drawings)
-        return page
+def folder_for(sweep: Sweep) -> Path:
+    """Where a report goes when Hydra names no folder."""
+    return Path("reports", re.sub(r"[^\w-]", "_", sweep.id))
+
+
+def as_html(sweep: Sweep) -> str:
+    sections = sections_of(sweep)
+    fixed = {kind: figure for kind, figure in FIGURES.items() if not figure.is_explored}
+    shown = [_panels(section, fixed) for section in sections[:MOST_SECTIONS]]
+    return render(
+        "page.html",
+        sweep,
+        sections=sections,
+        section_names={entry: it.name for it in sections for entry in it.entries},
+        shown=shown,
+        figures=FIGURES,
+        fit_figure=_fit_figure(sweep),
+        chosen=_first_chosen(sections),
+        data=as_plain_text(_page_data(sweep) | {"figures": shown}),
+        vega=files.script(),
+    )
 
 
 def render(template: str, sweep: Sweep, **values: Any) -> str:
@@ -82,9 +69,25 @@ def render(template: str, sweep: Sweep, **values: Any) -> str:
     return jinja.get_template(template).render(sweep=sweep, **values)
 
 
+def _panels(section: Section, figures: dict[str, Figure]) -> dict[str, list[Spec]]:
+    """Of the figures that suit the section."""
+    return {kind: panels for kind, it in figures.items() if (panels := it.panels(section))}
+
+
+def _write_figures(sections: list[Section], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    specs = {}
+    for number, section in enumerate(sections[:MOST_SECTIONS], 1):
+        name = re.sub(r"[^\w-]", "_", section.name[:40], flags=re.ASCII)
+        prefix = f"{number}-{name}-" if len(sections) > 1 else ""
+        for kind, panels in _panels(section, FIGURES).items():
+            specs[folder / f"{prefix}{kind}.svg"] = as_plain_text(_as_file(kind, panels))
+    files.draw(specs)
+
+
 def _as_file(kind: str, panels: list[Spec]) -> Spec:
     n_rows = FIGURES[kind].n_rows if len(panels) > 2 else 1
-    n_columns = -(-len(panels) // (n_rows or -(-len(panels) // FILE_COLUMNS)))
+    n_columns = math.ceil(len(panels) / (n_rows or math.ceil(len(panels) / FILE_COLUMNS)))
     parameters = panels[0].get("params", [])  # they belong to the outermost spec
     return {
         "concat": [{key: it for key, it in panel.items() if key != "params"} for panel in panels],

@@ -18,7 +18,7 @@ from command import (
 
 pytestmark = pytest.mark.slow
 
-SWEEP = f"-m {QUICK} hidden=0,2 hydra.sweep.dir=out"
+SWEEP = f"-m {QUICK} hidden=0,2 figures=true hydra.sweep.dir=out"
 LAUNCHERS = {
     "joblib": "hydra/launcher=joblib",
     "submitit": "hydra/launcher=submitit_local",

@@ -20,7 +20,7 @@ from studies import trials_of
 from nnexp import NeuralNetworkClassifier
 from nnexp.checks import InputError
 from nnexp.cli.arguments import parse
-from nnexp.cli.planning import make_plan
+from nnexp.cli.planning import read_command
 from nnexp.config import CONF, as_typed, overrides_of
 from nnexp.study.trial import NETWORK_KEYS
 from nnexp.verdicts.advice import as_command
@@ -30,10 +30,6 @@ TABLE = "prix (€),größe,y\n" + "".join(f"{n / 7},{n % 5},{n % 2}\n" for n in
 
 def typed(trial):
     return {key: as_typed(value) for key, value in overrides_of(trial.config).items()}
-
-
-def trials_of_jobs(plan):
-    return plan.trials()
 
 
 def write(files):
@@ -58,13 +54,13 @@ def test_config_and_estimator_have_the_same_defaults():
     ],
 )
 def test_quick_composition_equals_hydras(command):
-    jobs = make_plan(parse(["-m", *command.split()])).jobs
+    jobs = read_command(parse(["-m", *command.split()])).grid
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         parser = OverridesParser.create(GlobalHydra.instance().config_loader())
         (rows,) = BasicSweeper.split_arguments(parser.parse_overrides(command.split()), None)
         configs = [hydra.compose("config", row) for row in rows]
     assert len(jobs) >= 4
-    assert [job.config for job in jobs] == [
+    assert [config for config, _ in jobs] == [
         OmegaConf.to_container(c, resolve=True) for c in configs
     ]
 
@@ -98,6 +94,10 @@ def test_multirun_flag_stands_anywhere_and_runs_are_named_for_what_varies(comman
         ("hidden=[1", r"Cannot understand hidden=\[1"),
         ("-m width=range(1,5000) epochs=range(1,5000)", "24,990,001 configurations.*20,000"),
         ("-m n_jobs=1,2", "n_jobs cannot be swept"),
+        ("-m references=svm,linear", "references cannot be swept"),
+        ("figures=maybe", "figures must be"),
+        ("params=3", "params must be"),
+        ("-m width=range(1,1000000000000)", "999,999,999,999 configurations"),
         (
             "-m dataset=iris,wine tracking.experiment=${dataset.name}",
             "'iris' for one .*'wine'.*one value",
@@ -147,11 +147,11 @@ def test_bad_input_gets_a_short_message(command, message):
 )
 def test_path_works_as_typed_and_in_the_suggested_command(here, name):
     Path(name).write_text(TABLE, "utf-8")
-    (trial,) = trials_of_jobs(make_plan(parse(["-m", "dataset=file", f"dataset.path={name}"])))
+    (trial,) = read_command(parse(["-m", "dataset=file", f"dataset.path={name}"])).trials()
     assert trial.dataset.name == name
     suggested = as_command({key: [value] for key, value in overrides_of(trial.config).items()})
-    again = make_plan(parse(shlex.split(suggested)[3:]))
-    assert [job.config for job in again.jobs] == [trial.config]
+    again = read_command(parse(shlex.split(suggested)[3:]))
+    assert [config for config, _ in again.grid] == [trial.config]
 
 
 def test_regression_with_one_validation_row_is_refused(here):
@@ -275,7 +275,7 @@ def test_config_dir_may_hold_unrelated_files(here):
 def test_what_launchers_send_to_workers_holds_no_secret(here, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ | {"PORT": "1"})
     write({"experiments/mine.yaml": "tracking:\n  uri: http://me:hunter2@127.0.0.1:${oc.env:PORT}"})
-    plan = make_plan(parse(["experiment=mine"]))
+    plan = read_command(parse(["experiment=mine"]))
     assert plan.location.uri == "http://me:hunter2@127.0.0.1:1"
     assert b"hunter2" not in pickle.dumps(Singleton.get_state()["instances"])
     assert "hunter2" not in OmegaConf.to_yaml(plan.base)
@@ -305,10 +305,12 @@ class Edit(Callback):
 
 def test_run_key_may_refer_to_what_all_jobs_share(here):
     write({"experiments/mine.yaml": "hydra: {sweeper: {params: {dataset: wine, seed: '1,2'}}}"})
-    plan = make_plan(parse(["-m", "experiment=mine", "tracking.experiment=${dataset.name}"]))
+    plan = read_command(parse(["-m", "experiment=mine", "tracking.experiment=${dataset.name}"]))
     assert plan.location.experiment == "wine"
-    plan = make_plan(parse(["-m", "seed=1,2", "tracking.experiment=at-${now:%f}"]))
-    assert {job.config["tracking"]["experiment"] for job in plan.jobs} == {plan.location.experiment}
+    plan = read_command(parse(["-m", "seed=1,2", "tracking.experiment=at-${now:%f}"]))
+    assert {config["tracking"]["experiment"] for config, _ in plan.grid} == {
+        plan.location.experiment
+    }
 
 
 @pytest.mark.parametrize("key", ["id", "num"])

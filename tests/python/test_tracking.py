@@ -165,9 +165,8 @@ def test_no_code_that_a_store_holds_or_names_runs_unless_it_is_trusted(here):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("step", ["__init__", "write"])
-def test_failed_report_costs_no_result(here, monkeypatch, capsys, step):
-    monkeypatch.setattr(f"nnexp.report.page.Report.{step}", lambda *_, **__: 1 / 0)
+def test_failed_report_costs_no_result(here, monkeypatch, capsys):
+    monkeypatch.setattr("nnexp.report.page.as_html", lambda *_, **__: 1 / 0)
     found = nnexp.sweep(X, y, width=range(1, 9), epochs=2, repeats=1)
     assert "The report failed: ZeroDivisionError" in capsys.readouterr().err
     loaded = nnexp.load_sweep()

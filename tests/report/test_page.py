@@ -11,8 +11,7 @@ import pytest
 from studies import run
 
 import nnexp
-from nnexp.report.files import FigureWorker
-from nnexp.report.page import Report
+from nnexp.report.page import write_report
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 LINES = "#curves .panels > div:first-child .mark-line path"
@@ -22,10 +21,9 @@ LINES = "#curves .panels > div:first-child .mark-line path"
 def write(tmp_path_factory):
     def write(sweep):
         sweep = run(sweep) if isinstance(sweep, str) else sweep
-        return Report(sweep, tmp_path_factory.mktemp("page"), worker, with_files=False).write()
+        return write_report(sweep, tmp_path_factory.mktemp("page"), figures=False)
 
-    with FigureWorker() as worker:
-        yield write
+    return write
 
 
 @pytest.fixture(scope="module")

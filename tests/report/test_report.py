@@ -5,15 +5,10 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from studies import run
 
+import nnexp
 from nnexp import NeuralNetworkClassifier, TrainingCurveDisplay
-from nnexp.report import terminal
-from nnexp.report.files import FigureWorker
-from nnexp.report.page import Report
-
-
-def report(command, folder):
-    with FigureWorker() as worker:
-        return Report(run(command), folder, worker).write()
+from nnexp.report import files, terminal
+from nnexp.report.page import write_report
 
 
 @pytest.mark.parametrize(
@@ -39,10 +34,22 @@ def report(command, folder):
     ],
 )
 def test_figures_suit_the_sweep(tmp_path, command, figures):
-    report(command, tmp_path)
+    write_report(run(command), tmp_path, figures=True)
     for suffix in ("png", "svg"):
         assert sorted(path.stem for path in tmp_path.glob(f"figures/*.{suffix}")) == figures.split()
     assert all("<path" in path.read_text("utf-8") for path in tmp_path.glob("figures/*.svg"))
+
+
+def test_page_without_figures_starts_no_renderer(tmp_path, monkeypatch):
+    files.script()  # it is cached from here on
+    monkeypatch.delattr(files, "Worker")
+    write_report(run("dataset=iris epochs=2 repeats=1"), tmp_path, figures=False)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "results.csv"]
+
+
+def test_python_writes_figures_on_request(here):
+    found = nnexp.sweep("iris", epochs=2, repeats=1, tracking=False, figures=True)
+    assert (here / "reports" / found.id / "figures/curves.png").read_bytes()[1:4] == b"PNG"
 
 
 def test_large_sweep_shows_its_top_rows_and_a_count():
