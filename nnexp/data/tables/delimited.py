@@ -10,11 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from bs4.dammit import UnicodeDammit
-from pyarrow import csv as arrow_csv
 
 from nnexp.checks import InputError
 from nnexp.data.settings import SEPARATORS, FileFormat
@@ -91,55 +87,21 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 
 def _blocks(path: Path, encoding: str, separator: str) -> Iterator[Block]:
     with path.open(encoding=encoding, newline="") as file:
-        first, n_lines = 1, SAMPLE_LINES
-        while lines := list(islice(file, n_lines)):
-            block, n_lines = _even_block(lines, first, separator), len(lines)
-            if block is None:
-                block, n_lines = _uneven_block(lines, file, first, separator)
-            yield block
-            first, n_lines = first + n_lines, rows_at_a_time(len(block.columns))
+        reader, n_rows = _reader(_without_marks(file), separator), SAMPLE_LINES
+        numbered = _numbered_rows(reader, separator)
+        while rows := dict(islice(numbered, n_rows)):
+            yield (block := block_of(rows.keys(), list(rows.values())))
+            n_rows = rows_at_a_time(len(block.columns))
 
 
-def _even_block(lines: list[str], first: int, separator: str) -> Block | None:
-    """Where each line is a row of the same width. Arrow is quick, but knows no other layout."""
-    text = "".join(lines)
-    before_quote = f'(^|[{separator}\r\n]) +"'
-    has_padding = separator == " " or (
-        '"' in text and pc.match_substring_regex(text, before_quote).as_py()
-    )
-    if has_padding or "\ufeff" in text or max(map(len, lines)) > csv.field_size_limit():
-        return None
-    last = next(_reader(lines[-1:], separator))
-    if not last or last[-1].endswith(("\r", "\n")):  # a quote that is still open
-        return None
-    names, content = [str(at) for at in range(len(last))], text.encode()
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(content),
-            arrow_csv.ReadOptions(column_names=names, use_threads=len(lines) > SAMPLE_LINES),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    block = Block(first + np.arange(len(lines)), np.full(len(lines), len(last)), table.columns)
-    return block if len(table) == len(lines) else None
-
-
-def _uneven_block(
-    lines: list[str], rest: Iterator[str], first: int, separator: str
-) -> tuple[Block, int]:
-    """Also gives how many lines it took, since the last row may go on in the `rest`."""
-    reader, starts, rows = _reader(_without_marks(chain(lines, rest)), separator), [], []
-    while (at := reader.line_num) < len(lines):
-        row = next(reader)
-        if reader.line_num > at + 1 and any(_swallows_rows(cell, separator, row) for cell in row):
-            raise InputError(f"a quote that opens in line {first + at} is not closed there.")
-        starts.append(first + at)
-        rows.append(row)
-    return block_of(starts, rows), reader.line_num
+def _numbered_rows(reader: Any, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each with the line where it begins, since a quoted cell may hold line breaks."""
+    line = 1
+    for row in reader:
+        if reader.line_num > line and any(_swallows_rows(cell, separator, row) for cell in row):
+            raise InputError(f"a quote that opens in line {line} is not closed there.")
+        yield line, row
+        line = reader.line_num + 1
 
 
 def _swallows_rows(cell: str, separator: str, row: list[str]) -> bool:
@@ -162,9 +124,10 @@ def _find_separator(sample: list[str], expected: Expected) -> str:
     def agreement(separator: str) -> float:
         widths = Counter(len(row) for row in _reader(sample, separator) if "".join(row).strip())
         width, count = widths.most_common(1)[0] if widths else (1, 0)
+        if width == 1:
+            return 0
         # Spaces stand inside cells too, so they must fit every line, or have no close rival.
-        is_doubtful = separator == " " and len(widths) > 1
-        return (width > 1) * count * (0.5 if is_doubtful else 1)
+        return count / 2 if separator == " " and len(widths) > 1 else count
 
     best = max(SEPARATORS.values(), key=lambda s: (n_names(s), agreement(s), s == usual))
     return best if agreement(best) else "\t"
