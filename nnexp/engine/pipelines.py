@@ -4,7 +4,6 @@ By default Numba optimises each function and makes machine code of it, and does 
 every caller. Nothing here affects what the engine computes.
 """
 
-import gc
 from typing import Any
 
 from llvmlite import binding as llvm
@@ -88,11 +87,4 @@ class EntryCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        # Numba makes many objects, and each full collection visits every imported library's too.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
+        return super().compile_extra(function)

@@ -27,8 +27,6 @@ numbers = np.concatenate([[*net.network_.parameters, *net.history_.values.flat] 
 SIGMOID_OF_ONE = """
 from nnexp import NeuralNetworkLayer
 print(NeuralNetworkLayer([[1.0]], [0.0], "sigmoid").forward([[1.0]])[1].item())
-import gc
-assert gc.isenabled()
 """
 
 
