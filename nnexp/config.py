@@ -68,7 +68,9 @@ def overrides_of(config: Config) -> Config:
 
 
 def as_list(value: Any) -> list[Any]:
-    return [] if value is None else value if isinstance(value, list) else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def as_typed(value: Any) -> str:

@@ -261,7 +261,8 @@ class NeuralNetwork:
         return inputs
 
     def __repr__(self) -> str:
+        residual = ", residual=True" if self.residual else ""
         return (
             f"NeuralNetwork(sizes={self.sizes}, activation={self.activation!r}, "
-            f"output={self.output!r}, loss={self.loss!r}{', residual=True' * self.residual})"
+            f"output={self.output!r}, loss={self.loss!r}{residual})"
         )

@@ -49,17 +49,18 @@ def choose_groups(
     rarity, strata = rarities(groups, classes)
     # One large group would decide the held-out score, so the others make up its share.
     is_large = sizes > max(share * len(groups) / 4, 5 * np.median(sizes[sizes > 0]))
-    rng, is_chosen, wanted = np.random.default_rng(seed), np.zeros(len(sizes), bool), 0.0
+    rng, is_chosen = np.random.default_rng(seed), np.zeros(len(sizes), bool)
+    shortfall = 0.0  # rows that the rarer classes could not hold out
     for stratum, count in enumerate(np.sort(counts)):
         own = np.bincount(groups[rarity == stratum], minlength=len(sizes))  # rows of this class
-        # Less its rows in the rarer classes' groups, and with what those classes fell short by.
-        wanted += share * count - own[is_chosen].sum()
+        already_held_out = own[is_chosen].sum()  # in the rarer classes' groups
+        wanted = shortfall + (share * count - already_held_out)
         members = rng.permutation(np.flatnonzero((strata == stratum) & ~is_large))
         most = min(wanted, max(share, MOST_HELD_OUT) * own[members].sum())
         is_last_chance = stratum == len(counts) - 1 and not is_chosen.any()
         chosen = members[_adding_up(own[members], most, at_least_one=is_last_chance)]
         is_chosen[chosen] = True
-        wanted -= own[chosen].sum()
+        shortfall = wanted - own[chosen].sum()
     return is_chosen[groups]
 
 

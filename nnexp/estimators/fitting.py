@@ -44,10 +44,10 @@ def check_memory(sizes: tuple[int, ...], itemsize: int, settings: NetworkSetting
         import psutil  # only large networks pay for the import
 
         if needed > (available := psutil.virtual_memory().available):
+            keys = "ensemble, width or hidden" if n_members > 1 else "width or hidden"
             raise MemoryError(
                 f"A network of {n_parameters * n_members:,} parameters needs {needed / 1e9:,.0f} "
-                f"GB of memory to train, and {available / 1e9:,.0f} GB are free. "
-                f"Lower {'ensemble, ' * (n_members > 1)}width or hidden."
+                f"GB of memory to train, and {available / 1e9:,.0f} GB are free. Lower {keys}."
             )
 
 

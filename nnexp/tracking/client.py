@@ -116,9 +116,8 @@ class Client:
         """nnexp's runs that have these tags: the latest command's first, then the newest."""
         conditions = ["tags.`nnexp.format` LIKE '%'"]
         # nnexp's own tag values have no quotes, so one that has can match nothing anyway.
-        conditions += [
-            f"tags.`{key}` = '{value.replace(chr(39), '?')}'" for key, value in tags.items()
-        ]
+        unquoted = {key: value.replace("'", "?") for key, value in tags.items()}
+        conditions += [f"tags.`{key}` = '{value}'" for key, value in unquoted.items()]
         found: list[StoredRun] = []
         token = None
         while True:

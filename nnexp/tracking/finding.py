@@ -22,7 +22,9 @@ class Listed(NamedTuple):
 
 def find_sweep(client: "Client", sweep_id: str | None = None) -> str:
     """`sweep_id` if it exists; without one, the sweep that the user last started or resumed."""
-    if run := next(iter(client.runs(1, sweep=sweep_id)), None) if sweep_id else latest(client):
+    if sweep_id and (runs := client.runs(1, sweep=sweep_id)):
+        return runs[0].sweep
+    if not sweep_id and (run := latest(client)):
         return run.sweep
     known = ", ".join(list(by_sweep(client.runs()))[:5])
     if not known:

@@ -88,7 +88,9 @@ def _sections(comparison: Comparison) -> list[tuple[str, int, list[dict[str, Any
         title = f"★ {len(winners)} winners, at the top of the list"
     if comparison.label:
         title = f"{comparison.label[-30:]} · {title}"
-    score = " or ".join(comparison.metrics) + ", lower is better" * comparison.is_lower_better
+    score = " or ".join(comparison.metrics)
+    if comparison.is_lower_better:
+        score += ", lower is better"
     numbers = [key for key, is_number in comparison.keys.items() if is_number]
     scatters = [_scatter("summary/n_parameters", side) for side in ("train", "val")]
     scatters += [_scatter(f"swept/{key}", "val") for key in numbers[:MOST_KEYS_CHARTED]]

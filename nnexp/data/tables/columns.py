@@ -101,8 +101,10 @@ def find_conventions(cells: pd.DataFrame, form: FileFormat, usual: Conventions) 
 def match_column(wanted: object, names: Iterable[str]) -> str | None:
     """The column with this name, or the only one whose name differs just in case or spaces."""
     names = list(names)
+    if str(wanted) in names:
+        return str(wanted)
     alike = [name for name in names if name_key(name) == name_key(wanted)]
-    return str(wanted) if str(wanted) in names else alike[0] if len(alike) == 1 else None
+    return alike[0] if len(alike) == 1 else None
 
 
 def choose_column(key: str, wanted: str | int, names: list[str]) -> str:

@@ -89,8 +89,9 @@ def check_notation(
             agrees = found == PLAIN and numbers[is_found].abs().max() <= 1.5 * largest
             advice = remedy
         if not agrees:
+            wanted = f"amounts in {expected}" if is_money[0] else expected
             raise InputError(
-                f"Column {column.name} should hold {'amounts in ' * is_money[0]}{expected}, and "
+                f"Column {column.name} should hold {wanted}, and "
                 f"has {first_of(values.as_text(column[is_found]))}. {advice}"
             )
 

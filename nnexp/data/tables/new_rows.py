@@ -37,7 +37,7 @@ def read_like(path: Path, form: FileFormat, cleaner: TableCleaner, with_target: 
 
     Rows `with_target` are to validate on. Otherwise every row is kept, whatever it holds.
     """
-    needed = [*cleaner.columns, *[cleaner.target] * with_target]
+    needed = [*cleaner.columns, cleaner.target] if with_target else cleaner.columns
     expected = Expected(needed, FileFormat(**cleaner.named_format or {}), True, not with_target)
 
     @cache
@@ -93,5 +93,6 @@ def _fits(table: Table, cleaner: TableCleaner) -> bool:
         first = cleaner.select(by_position(table.cells[:1], cleaner.layouts))
         has_names = any(match_column(cell, cleaner.columns) for cell in first.iloc[0])
         odd = odd_cells(first, cleaner.convert(first, Conventions("point", True)))
-        return not has_names and len(odd) <= (not cleaner.has_header) * len(cleaner.numbers) // 2
+        most_odd = 0 if cleaner.has_header else len(cleaner.numbers) // 2
+        return not has_names and len(odd) <= most_odd
     return False

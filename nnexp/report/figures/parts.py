@@ -78,7 +78,8 @@ def tips(*fields: str) -> list[Spec]:
 
 def title_of(label: str, entry: Entry) -> Spec:
     lines = textwrap.wrap(label, 30, max_lines=3, placeholder="…")
-    return {"text": lines, "subtitle": str(entry.verdict) + ", the winner" * bool(entry.winner)}
+    subtitle = f"{entry.verdict}, the winner" if entry.winner else str(entry.verdict)
+    return {"text": lines, "subtitle": subtitle}
 
 
 def short(value: float) -> float | None:
