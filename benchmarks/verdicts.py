@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from nnexp.study.repeats import fit
 from sklearn.base import clone
 
 import nnexp
@@ -19,7 +20,6 @@ from nnexp.data.preparing import prepare
 from nnexp.data.settings import BuiltIn
 from nnexp.data.splitting import draw_split, final_split
 from nnexp.data.toy import load_built_in
-from nnexp.study.repeats import fit
 from nnexp.study.trial import Trial
 
 CLEAR, SOUND = 0.05, 0.015  # what the best remedy gains: at least, and at most
@@ -54,7 +54,7 @@ def _remedies(trial: Trial) -> list[dict[str, Any]]:
 def _score(trial: Trial, splits: list[Any]) -> float:
     scores = []
     for split in splits:
-        estimator = trial.estimator(random_state=split.split.seed)
+        estimator = trial.model.estimator(random_state=split.split.seed)
         try:
             fit(estimator, trial.dataset, split, validate=bool(trial.network.patience))
         except nnexp.DivergenceError:
@@ -119,7 +119,7 @@ def winners() -> None:
             scores = []
             for entry in sweep._sweep.entries:
                 model = clone(sweep.model)
-                model.steps[-1] = "network", entry.trial.estimator(random_state=split.seed)
+                model.steps[-1] = "network", entry.trial.model.estimator(random_state=split.seed)
                 model.fit(first.dataset.X[split.train].astype(np.float32), split.train_labels)
                 scores.append(model.score(fresh.X, fresh.y))
             behind.append(max(0, max(scores) - sweep.model.score(fresh.X, fresh.y)))

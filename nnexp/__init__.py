@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from nnexp.quiet import no_warnings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "DivergenceError",
     "NeuralNetwork",

@@ -21,6 +21,7 @@ IN_MEMORY = "memory"  # the name of data that was passed in Python
 FLAGS = ("figures", "resume", "dry_run")
 RUN_KEYS = ("pick", "references", "n_jobs", "tracking", *FLAGS)  # the same for a whole sweep
 BLOCKS = ("dataset", "params", "tracking")  # which hold keys of their own
+LIST_KEYS = ("measure", "references", "dataset.drop", "dataset.keep", "dataset.categorical")
 OTHER_NAMES = {"depth": "hidden", "layers": "hidden", "lr": "learning_rate", "alpha": "l2"}
 
 

@@ -4,6 +4,7 @@ They are plain children on a pipe rather than a process pool, so that they end w
 it ends, and so that starting one costs nnexp nothing.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -98,6 +99,7 @@ def serve() -> None:
         signal.signal(number, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not pass for an answer
+    gc.set_threshold(100_000)  # as in the command's own process
     while True:
         function, arguments = pickle.load(sys.stdin.buffer)
         try:

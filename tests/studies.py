@@ -5,9 +5,11 @@ import shlex
 from nnexp import sweeps
 from nnexp.cli.arguments import parse
 from nnexp.cli.planning import read_command
+from nnexp.data.preparing import prepare
+from nnexp.data.splitting import draw_split
 from nnexp.report.progress import Progress
-from nnexp.study.results import Sweep
-from nnexp.study.running import Pool
+from nnexp.study.fitting import Fitter
+from nnexp.study.results import Origin, Sweep
 from nnexp.study.store import Store
 
 
@@ -17,7 +19,9 @@ def trials_of(command):
 
 def run(command, n_jobs=2):
     trials = trials_of(command)
-    sweep = sweeps.run(Sweep(command, len(trials)), trials, Store(), Progress(), n_jobs=n_jobs)
+    sweep = sweeps.run(
+        Sweep(Origin(command), len(trials)), trials, Store(), Progress(), n_jobs=n_jobs
+    )
     assert sweep.failures == []
     return sweep
 
@@ -25,11 +29,15 @@ def run(command, n_jobs=2):
 def trained(command):
     """Without the verdicts and the winner, which take longer than a tiny sweep's training."""
     trials = trials_of(command)
-    sweep = Sweep(command, len(trials))
-    with Pool(2) as pool:
-        sweeps.train_and_save(sweep, trials, Store(), pool, Progress())
+    sweep = Sweep(Origin(command), len(trials))
+    with Fitter(2) as fitter:
+        sweep = sweeps.train_and_save(sweep, trials, Store(), fitter, Progress())
     assert sweep.failures == []
     return sweep
+
+
+def first_rows(trial):
+    return prepare(trial.dataset, draw_split(trial.dataset, trial.data, 0), trial.data)
 
 
 def verdicts_of(command):

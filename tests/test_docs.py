@@ -22,7 +22,14 @@ def blocks(page, language):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/estimators.md", "docs/python.md", "docs/mathematics.md"]
+    "name",
+    [
+        "README.md",
+        "docs/estimators.md",
+        "docs/python.md",
+        "docs/mathematics.md",
+        "docs/other-estimators.md",
+    ],
 )
 def test_python_examples_run(name, here):
     examples, names = blocks(ROOT / name, "python"), {}

@@ -23,13 +23,13 @@ from nnexp.cli import configs, interruption
 from nnexp.cli.arguments import Arguments, for_completion, quoted
 from nnexp.cli.planning import Command, resolve
 from nnexp.secrets import redact
-from nnexp.study.results import Sweep
+from nnexp.study.results import Failure, Sweep
 from nnexp.tracking.location import Location, StoreError
 from nnexp.tracking.process import StoreProcess
 
 if TYPE_CHECKING:
     from nnexp.report.progress import Progress
-    from nnexp.study.running import Pool
+    from nnexp.study.fitting import Fitter
     from nnexp.study.trial import Trial
 
 
@@ -40,7 +40,7 @@ class Task:
     Launchers pickle it, some of them to disk, so it holds no address with a password.
     """
 
-    sweep: Sweep  # with this worker's entries alone
+    sweep: Sweep  # without entries
     experiment: str
     keys: list[str]
     folder: Path
@@ -52,7 +52,7 @@ class Task:
 
         quiet_libraries()
         from nnexp.report.progress import Progress
-        from nnexp.study.running import Pool
+        from nnexp.study.fitting import Fitter
         from nnexp.study.trial import Trial
         from nnexp.sweeps import train_and_save
         from nnexp.tracking.client import Client
@@ -64,9 +64,9 @@ class Task:
         if trial.fingerprint not in self.done:
             location = Location.of(config.tracking.uri, self.experiment, self.folder)
             n_threads = self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
-            with MlflowStore(Client, location, self.folder) as store, Pool(n_threads) as pool:
-                train_and_save(self.sweep, [trial], store, pool, Progress())
-            losses = [entry.result.val_loss for entry in self.sweep.entries if entry.trial is trial]
+            with MlflowStore(Client, location, self.folder) as store, Fitter(n_threads) as fitter:
+                trained = train_and_save(self.sweep, [trial], store, fitter, Progress())
+            losses = [entry.result.val_loss for entry in trained.entries]
             self.done[trial.fingerprint] = min(losses, default=float("inf"))
         return self.done[trial.fingerprint]
 
@@ -79,10 +79,11 @@ def launch(
     sweep: Sweep,
     trials: list["Trial"],
     store: Any,
-    pool: "Pool",
+    fitter: "Fitter",
     _progress: "Progress",
-) -> None:
+) -> Sweep:
     """Train `trials` as Hydra's jobs, and add to `sweep` what they stored."""
+    from nnexp.study.trial import Trial
     from nnexp.tracking.reading import read_sweep
 
     store.flush()
@@ -96,11 +97,11 @@ def launch(
         command.location.experiment,
         list(command.grid[0][1]),
         Path.cwd(),
-        pool.n_threads if is_sequential else command.base.n_jobs,
+        fitter.n_threads if is_sequential else command.base.n_jobs,
         {entry.result.fingerprint: entry.result.val_loss for entry in sweep.entries},
     )
     folder = f"hydra.{'sweep' if command.is_multirun else 'run'}.dir={quoted(str(output))}"
-    trouble = "It left no run."
+    trouble, failures = "It left no run.", list(sweep.failures)
     try:
         _run_hydra(lambda config: task(config), arguments, [folder])
     except KeyboardInterrupt:  # end this machine's workers, and mark the runs they were writing
@@ -113,18 +114,23 @@ def launch(
     except Exception as error:  # a job was lost with its worker; the others still count
         trouble = redact(f"{type(error).__name__}: {str(error).strip()[-300:]}")
         if not command.is_grid:
-            sweep.failures.append(("the sweeper", trouble))
+            failures.append(Failure("the sweeper", trouble))
 
-    stored, resumed = read_sweep(store.client, sweep.id), {e.run_id for e in sweep.entries}
-    found = {e.result.fingerprint: e for e in stored.entries if e.run_id not in resumed}
-    sweep.entries += found.values()
-    sweep.failures += stored.failures
-    failed = {name for name, _ in sweep.failures}
-    for trial in trials if command.is_grid else ():
-        if trial.fingerprint in found:
-            found[trial.fingerprint].trial = trial
-        elif trial.name not in failed:
-            sweep.failures.append((trial.name, trouble))
+    stored, entries = read_sweep(store.client, sweep.id), list(sweep.entries)
+    found = {entry.result.fingerprint: entry for entry in stored.entries}
+    for entry in sweep.entries:
+        found.pop(entry.result.fingerprint, None)
+    failures += stored.failures
+    failed, planned = {name for name, _ in failures}, {it.fingerprint: it for it in trials}
+    for fingerprint, entry in found.items():
+        if fingerprint in planned:
+            trial = planned.pop(fingerprint)
+        else:  # a sweeper chose it
+            trial = Trial(entry.result.config, entry.swept, _loader_in(Path.cwd()))
+        entries.append(replace(entry, trial=trial))
+    if command.is_grid:
+        failures += [Failure(it.name, trouble) for it in planned.values() if it.name not in failed]
+    return replace(sweep, entries=entries, failures=failures)
 
 
 @cache
@@ -182,6 +188,7 @@ def _compile_for_workers(trials: list["Trial"]) -> None:
     from nnexp import NeuralNetworkRegressor
 
     X = np.eye(2, dtype=np.float32)
-    for activation, optimizer in {(t.network.activation, t.network.optimizer) for t in trials}:
+    configs = [trial.config for trial in trials if trial.is_network]
+    for activation, optimizer in {(it["activation"], it["optimizer"]) for it in configs}:
         net = NeuralNetworkRegressor(activation=activation, optimizer=optimizer, epochs=1)
         net.fit(X, X).predict(X)

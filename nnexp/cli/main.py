@@ -1,5 +1,7 @@
 """The entry point: choose the command, and turn what a user can mend into a short message."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -46,6 +48,8 @@ def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"nnexp {__version__}")
         return 0
+    gc.set_threshold(100_000)  # the imports make a million objects that all stay
+    atexit.register(gc.freeze)
     interruption.listen()
     quiet_libraries()
     sys.path.append("")  # for `activation=module.name`, under the script as under `python -m`

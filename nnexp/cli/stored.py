@@ -31,7 +31,7 @@ def find_store(words: list[str], most_names: int, *more: str) -> tuple[Location,
 
 def list_(words: list[str]) -> int:
     with StoreProcess() as mlflow:
-        from nnexp.report.listing import show_sweeps
+        from nnexp.cli.listing import show_sweeps
 
         show_sweeps(list_sweeps(mlflow.connect(find_store(words, 0)[0])))
     return 0
@@ -42,10 +42,11 @@ def report(words: list[str]) -> int:
         location, names, _ = find_store(words, 1)
         from nnexp.report import terminal
         from nnexp.report.page import folder_for, write_report
+        from nnexp.sweeps import as_judged
         from nnexp.tracking.reading import read_sweep
 
         client = mlflow.connect(location)
-        sweep = read_sweep(client, find_sweep(client, *names))
+        sweep = as_judged(read_sweep(client, find_sweep(client, *names)))
         if not sweep.entries:
             raise InputError(f"Sweep {sweep.id} has no finished runs.")
         terminal.show_answer(sweep)
@@ -104,16 +105,18 @@ def _write_predictions(folder: Path, names: list[str], keys: Any, *, trust: bool
     from nnexp.data.settings import FileFormat
     from nnexp.data.sources import expand_home
     from nnexp.report.spreadsheet import write_csv
-    from nnexp.tracking.packing import load_model
+    from nnexp.tracking.packing import NeedsTrustError, load_model
 
     if not names:
         raise InputError("predict needs a table: python -m nnexp predict FILE")
     form = FileFormat(**{field.name: keys[field.name] for field in fields(FileFormat)})
-    if (pipeline := load_model(folder, trust=trust)) is None:
+    try:
+        pipeline = load_model(folder, trust=trust, may_import=True)
+    except NeedsTrustError:
         raise InputError(
-            "This model needs code from the store, for its activation. If you trust whoever can "
-            "write there, export it and use --model."
-        )
+            "This model needs code from the store. If you trust whoever can write there, export it "
+            "and use --model."
+        ) from None
     predictions, notes = predict_file(pipeline, expand_home(names[0]), form)
     _warn(*notes)
     write_csv(predictions, sys.stdout.buffer)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nnexp.cli import interruption
 from nnexp.cli.arguments import Arguments, parse
+from nnexp.config import FLAGS
 from nnexp.tracking.location import NothingStoredError, StoreError
 from nnexp.tracking.process import StoreProcess
 from nnexp.workers import ONE_BLAS_THREAD
@@ -35,7 +36,7 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess) -> int:
     from nnexp.report.page import write_report
     from nnexp.report.progress import Progress
     from nnexp.study.fingerprints import is_complete
-    from nnexp.study.results import Sweep
+    from nnexp.study.results import Origin, Sweep
     from nnexp.tracking.store import MlflowStore
 
     trials, resume = command.trials(), command.base.resume
@@ -53,15 +54,19 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess) -> int:
         progress.list_trials(trials, command.location)
         return 0
 
-    sweep = Sweep(arguments.command(), len(trials) if command.is_grid else 0)
+    origin = Origin(arguments.command())
+    typed = dict(word.partition("=")[::2] for word in arguments.typed if "=" in word)
+    if "experiment" in typed and command.is_grid and arguments.config_dir is None:
+        origin = origin._replace(experiment=typed.pop("experiment"))
+        origin = origin._replace(typed_keys=[key for key in typed if key not in FLAGS])
+    sweep = Sweep(origin, len(trials) if command.is_grid else 0)
     with (
         output.output_folder(command, arguments, Path.cwd()) as folder,
         MlflowStore(mlflow.connect, command.location) as store,
     ):
         launch = partial(launching.launch, arguments, command, folder, mlflow)
-        write_page = partial(write_report, sweep, folder, figures=command.base.figures)
         try:
-            sweeps.run(
+            sweep = sweeps.run(
                 sweep,
                 trials,
                 store,
@@ -69,11 +74,11 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess) -> int:
                 n_jobs=command.base.n_jobs,
                 resume=resume,
                 train=launch if command.needs_hydra else None,
-                start_report=lambda _: write_page,
+                write_report=partial(write_report, folder=folder, figures=command.base.figures),
             )
             store.flush()
         except StoreError as error:
-            if sweep.entries:
+            if store.has_results:
                 error.add_note(arguments.how_to_resume())
             raise
     terminal.show_places(sweep, folder / "report.html")

@@ -55,7 +55,7 @@ def predict_file(
             f"Line {gaps[0]} of {path} has a gap, and this model was trained without any."
         )
     inputs = transform(pipeline["prepare"], X.to_numpy() if cleaner.gives_array else X)
-    predictions = _predictions(pipeline["network"], inputs, cleaner)
+    predictions = _predictions(pipeline[2:], inputs, cleaner)
     return predictions.set_axis(X.index).reindex(rows.X.index), notes
 
 
@@ -74,15 +74,15 @@ def _holds_nothing(rows: NewRows, cleaner: TableCleaner) -> pd.Series:
     return (is_header | ~has_value).reindex(rows.X.index, fill_value=False)
 
 
-def _predictions(network: Any, X: Any, cleaner: TableCleaner) -> pd.DataFrame:
-    predicted = network.predict(X)
+def _predictions(model: Any, X: Any, cleaner: TableCleaner) -> pd.DataFrame:
+    predicted = model.predict(X)
     if predicted.ndim == 2:
         return pd.DataFrame(predicted).add_prefix(f"{cleaner.target}_")
-    if not hasattr(network, "classes_"):
+    if not hasattr(model, "classes_"):
         return pd.DataFrame({cleaner.target: predicted})
-    names = np.array(cleaner.class_names or network.classes_, str)
-    probabilities = np.round(network.predict_proba(X).T.astype(float), 7)
-    return pd.DataFrame(
-        {cleaner.target: names[np.searchsorted(network.classes_, predicted)]}
-        | {f"p({name})": p for name, p in zip(names, probabilities, strict=True)}
-    )
+    names = np.array(cleaner.class_names or model.classes_, str)
+    columns = {cleaner.target: names[np.searchsorted(model.classes_, predicted)]}
+    if hasattr(model, "predict_proba"):
+        probabilities = np.round(model.predict_proba(X).T.astype(float), 7)
+        columns |= {f"p({name})": p for name, p in zip(names, probabilities, strict=True)}
+    return pd.DataFrame(columns)

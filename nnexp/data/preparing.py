@@ -18,11 +18,11 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 
-from nnexp.data.dataset import Dataset
+from nnexp.data.dataset import Dataset, Indices
 from nnexp.data.encoding import CalendarEncoder, PiecewiseLinearEncoder
 from nnexp.data.ranges import RangeClipper
 from nnexp.data.settings import DataSettings
-from nnexp.data.splitting import Split
+from nnexp.data.splitting import Split, halves
 from nnexp.data.tables.times import BIRTH_NAME
 
 MOST_CATEGORIES = 1000  # in one column, with an input each
@@ -37,13 +37,14 @@ SPARSE_SCALERS = SCALERS | {
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
-    """A split as the network takes it, in float32."""
+    """A split as a model takes it, in float32."""
 
     split: Split
     preprocessor: Any  # a fitted transformer, or "passthrough"
     X_train: Any
     X_val: Any
     y_val: NDArray[Any]
+    halves: tuple[Indices, Indices]  # places among the validation rows
 
     @property
     def y_train(self) -> NDArray[Any]:
@@ -63,7 +64,7 @@ def prepare(dataset: Dataset, split: Split, settings: DataSettings) -> Prepared:
         X = preprocessor.fit_transform(X, split.train_labels)
     X = _for_engine(X)
     X_val = transform(preprocessor, dataset.rows(split.val)) if len(split.val) else None
-    return Prepared(split, preprocessor, X, X_val, dataset.y[split.val])
+    return Prepared(split, preprocessor, X, X_val, dataset.y[split.val], halves(dataset, split.val))
 
 
 def transform(preprocessor: Any, X: Any) -> Any:

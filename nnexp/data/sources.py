@@ -23,9 +23,11 @@ from nnexp.data.toy import GENERATORS, load_built_in
 class Loader:
     """Loads each of a sweep's data sets once. The next sweep sees a file that has changed."""
 
-    def __init__(self, folder: Path | None = None, X: Any = None, y: Any = None) -> None:
-        """Paths start at `folder`. `X` and `y` are the data that was passed in Python, if any."""
-        self._folder, self._given = folder or Path.cwd(), (X, y)
+    def __init__(
+        self, folder: Path | None = None, X: Any = None, y: Any = None, validation: Any = None
+    ) -> None:
+        """Paths start at `folder`. The rest is the data that was passed in Python, if any."""
+        self._folder, self._given, self._validation = folder or Path.cwd(), (X, y), validation
         self._built_in = lru_cache(maxsize=16)(load_built_in)
         self._table = cache(self._load_table)
 
@@ -42,7 +44,7 @@ class Loader:
         if source.name == "file":
             return load_table(replace(source, path=str(self._folder / expand_home(source.path))))
         if source.name == IN_MEMORY:
-            dataset = _from_memory(*self._given, replace(source, path="X"))
+            dataset = _from_memory(*self._given, replace(source, path="X"), self._validation)
             return replace(dataset, name=f"data-{dataset.digest[:6]}")
         function = imported("dataset", source.name)
         pair = function() if callable(function) else None
@@ -56,26 +58,23 @@ def expand_home(path: str) -> Path:
     return Path(path).expanduser() if Path(path).parts[:1] == ("~",) else Path(path)
 
 
-def _from_memory(X: Any, y: Any, source: TableSource, names: Sequence[str] = ()) -> Dataset:
+def _from_memory(X: Any, y: Any, source: TableSource, validation: Any = None) -> Dataset:
     """Plain numbers are taken as they are, like a built-in set. Anything else is a table."""
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):  # Polars, Arrow
-        X = X.to_pandas()
-    if not (sparse.issparse(X) or isinstance(X, pd.DataFrame)):
-        X = np.asarray(X)
-        X = X.reshape(len(X), -1) if X.ndim > 2 and X.size else X  # images
-    if X.ndim != 2 or 0 in X.shape:
-        raise InputError(f"X must have shape (rows, columns); got {X.shape}.")
-    if y is None:
-        require(isinstance(X, pd.DataFrame), "y", y, "the targets, where X is not a DataFrame")
-        return _from_frame(X, source)
-    if np.ndim(y) not in (1, 2) or len(y) != X.shape[0]:
-        raise InputError(f"y must have a value for each of {X.shape[0]:,} rows; got {np.shape(y)}.")
-    _check_same_order(X, y)
-    targets = pd.DataFrame(y).reset_index(drop=True)
-    if isinstance(X, pd.DataFrame) and targets.shape[1] > 1:  # a table has one target
-        return _from_memory(X.to_numpy(), y, source, [str(name) for name in X])
-    if _is_plain(X) and not source.names_columns:
-        return _from_arrays(X, targets, source, names)
+    X, targets = _as_rows(X, y, "X", "y")
+    n_val, names = 0, []
+    if validation is not None:
+        require(source.val_path is None, "dataset.val_path", source.val_path, "unset beside X_val")
+        X_val, val_targets = _as_rows(validation[0], validation[1], "X_val", "y_val")
+        n_val, (X, targets) = X_val.shape[0], _stacked(X, targets, X_val, val_targets)
+    if targets is not None and targets.shape[1] > 1 and isinstance(X, pd.DataFrame):
+        X, names = X.to_numpy(), [str(name) for name in X]  # a table has one target
+    is_whole = not source.names_columns
+    if n_val:
+        source = replace(source, val_path="X_val")
+    if targets is None:
+        return _from_frame(X, source, n_val)
+    if _is_plain(X) and is_whole:
+        return _from_arrays(X, targets, source, names, n_val)
     if sparse.issparse(X) or targets.shape[1] > 1:
         what = "A sparse X" if sparse.issparse(X) else "With several columns in y, X"
         raise InputError(f"{what} must hold only finite numbers, and be used whole.")
@@ -85,7 +84,42 @@ def _from_memory(X: Any, y: Any, source: TableSource, names: Sequence[str] = ())
     if name in frame:
         raise InputError(f"X holds the target {name}. Pass y={name!r}, or drop it from X.")
     frame[name] = targets.iloc[:, 0].array
-    return _from_frame(frame, replace(source, target=name))
+    return _from_frame(frame, replace(source, target=name), n_val)
+
+
+def _as_rows(X: Any, y: Any, x_name: str, y_name: str) -> tuple[Any, pd.DataFrame | None]:
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):  # Polars, Arrow
+        X = X.to_pandas()
+    if not (sparse.issparse(X) or isinstance(X, pd.DataFrame)):
+        X = np.asarray(X)
+        X = X.reshape(len(X), -1) if X.ndim > 2 and X.size else X  # images
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"{x_name} must have shape (rows, columns); got {X.shape}.")
+    if y is None:
+        expected = f"the targets, where {x_name} is not a DataFrame"
+        require(isinstance(X, pd.DataFrame), y_name, y, expected)
+        return X, None
+    if np.ndim(y) not in (1, 2) or len(y) != X.shape[0]:
+        raise InputError(
+            f"{y_name} must have a value for each of {X.shape[0]:,} rows; got {np.shape(y)}."
+        )
+    _check_same_order(X, y)
+    return X, pd.DataFrame(y).reset_index(drop=True)
+
+
+def _stacked(X: Any, y: Any, X_val: Any, y_val: Any) -> tuple[Any, Any]:
+    """With the validation rows last."""
+    is_frame = isinstance(X, pd.DataFrame)
+    is_alike = is_frame == isinstance(X_val, pd.DataFrame) and X.shape[1] == X_val.shape[1]
+    if not is_alike or (is_frame and set(X) != set(X_val)):
+        raise InputError("X_val must be of the same kind as X, and have the same columns.")
+    if np.shape(y)[1:] != np.shape(y_val)[1:]:
+        raise InputError("y_val must give the targets of X_val, as y gives those of X.")
+    if y is not None:
+        y = pd.concat([y, y_val.set_axis(y.columns, axis=1)], ignore_index=True)
+    if sparse.issparse(X) or sparse.issparse(X_val):
+        return sparse.vstack([sparse.csr_array(X), sparse.csr_array(X_val)]), y
+    return pd.concat([X, X_val]) if is_frame else np.vstack([X, X_val]), y
 
 
 def _check_same_order(X: Any, y: Any) -> None:
@@ -104,15 +138,17 @@ def _is_plain(X: Any) -> bool:
     return bool(np.isfinite(X.tocoo().data if sparse.issparse(X) else X).all())
 
 
-def _from_frame(frame: pd.DataFrame, source: TableSource) -> Dataset:
+def _from_frame(frame: pd.DataFrame, source: TableSource, n_val: int) -> Dataset:
     from nnexp.data.tables.files import table_of
     from nnexp.data.tables.loading import to_dataset
 
-    return to_dataset(table_of(frame), source)
+    if not n_val:
+        return to_dataset(table_of(frame), source)
+    return to_dataset(table_of(frame.iloc[:-n_val]), source, table_of(frame.iloc[-n_val:]))
 
 
 def _from_arrays(
-    X: Any, targets: pd.DataFrame, source: TableSource, names: Sequence[str]
+    X: Any, targets: pd.DataFrame, source: TableSource, names: Sequence[str], n_val: int
 ) -> Dataset:
     from nnexp.data.tables.loading import check_enough, rare_classes
 
@@ -123,7 +159,8 @@ def _from_arrays(
     columns = [column.rename("y") for _, column in targets.items()]
     read = [read_target(column, asked, Conventions(TYPED), is_text) for column in columns]
     task, kept = read[0][0], pd.concat([y for _, y in read], axis=1).dropna().index
-    check_enough(source, read[0][1][kept], 0)
+    n_val = int((kept >= len(targets) - n_val).sum())
+    check_enough(source, read[0][1][kept[: len(kept) - n_val]], n_val)
     # The user's own values, so that labels come back in their type.
     y = targets.iloc[kept, 0].to_numpy() if is_single else targets.iloc[kept].to_numpy()
     if task == REGRESSION:
@@ -144,4 +181,5 @@ def _from_arrays(
     if source.task == "auto" and task == REGRESSION:
         notes += task_hint(y, task)
     order = np.arange(len(y)) if source.order == "rows" else None
-    return replace(dataset, notes=(*notes, *rare_classes(dataset)), order=order)
+    notes += rare_classes(dataset)
+    return replace(dataset, notes=tuple(notes), order=order, n_given_val=n_val)

@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from nnexp.checks import InputError, is_whole
@@ -14,6 +15,7 @@ from nnexp.data.settings import DataSettings
 from nnexp.estimators.copies import choose_groups
 
 HELD_OUT_SHARE = 0.2  # for the test rows, and again for each repeat's validation rows
+PERIODS = 100
 # Every repeat needs it. Only the latest seed's is kept, so a sweep over seeds does not fill memory.
 _TEST_SPLITS: WeakKeyDictionary[Dataset, tuple[int, tuple[Indices, Indices]]] = WeakKeyDictionary()
 
@@ -71,6 +73,16 @@ def known_groups_split(dataset: Dataset, settings: DataSettings) -> Split:
     rng = np.random.default_rng([settings.seed, 3])
     train, val = _hold_out(known, np.union1d(first.train, first.val), rng)
     return Split(train, val, _noisy_labels(known, train, settings, rng), first.seed)
+
+
+def halves(dataset: Dataset, rows: Indices) -> tuple[Indices, Indices]:
+    """Places in `rows`. A row, its group and its period are in the same half in every split."""
+    if dataset.order is not None:
+        units = dataset.order[rows] * PERIODS // (dataset.order.max() + 1)
+    else:
+        units = rows if dataset.groups is None else dataset.groups[rows]
+    is_first = pd.util.hash_array(units) % 2 == 0
+    return np.flatnonzero(is_first), np.flatnonzero(~is_first)
 
 
 def _set_test_aside(dataset: Dataset, seed: int) -> tuple[Indices, Indices]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from itertools import repeat
 from typing import Any, ClassVar, Self
 
@@ -21,7 +21,14 @@ from nnexp.engine.examples import Examples, as_examples
 from nnexp.engine.training import Data, State
 from nnexp.estimators.attributes import FittedAttributes
 from nnexp.estimators.ensembles import folds, member_seeds, row_losses
-from nnexp.estimators.fitting import DivergenceError, check_memory, history_of, plan_of, run_epochs
+from nnexp.estimators.fitting import (
+    PAUSES,
+    DivergenceError,
+    check_memory,
+    history_of,
+    plan_of,
+    run_epochs,
+)
 from nnexp.estimators.holdout import (
     FEWEST_ROWS_TO_SPLIT,
     Rows,
@@ -45,7 +52,7 @@ from nnexp.network import NeuralNetwork
 
 PROBE_ROWS = 32
 PLAIN_VALUES = 2**18
-MODEL_FORMAT = 2  # raise it, and migrate in `__setstate__`, when what a fit stores changes
+MODEL_FORMAT = 3  # raise it, and migrate in `__setstate__`, when what a fit stores changes
 
 
 def supports_partial_fit(estimator: NetworkSettings) -> bool:
@@ -191,7 +198,10 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         data, weight_seen = self._engine_data(
             train, val, self._weight_seen if resumes and is_partial else (0.0, 0)
         )
-        state = run_epochs(network, data, plan, self, state)
+        epochs, look = pauses = PAUSES.get()
+        if epochs:
+            pauses = pauses._replace(look=lambda state: look(self._paused(network, state)))
+        state = run_epochs(network, data, plan, self, state, pauses)
         del train, val, data  # each member has a copy of the rows, and only one is held at a time
         others = member_seeds(seed, self.ensemble)[1:]
         try:
@@ -202,6 +212,14 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         self.network_, self._state, self._seed = network, state._asdict(), seed
         self._held_out, self._weight_seen = held_out, weight_seen
         self._trained_by, self._format = self.optimizer, MODEL_FORMAT
+
+    def _paused(self, network: NeuralNetwork, state: State) -> Self:
+        """A copy that can predict and give its curves."""
+        paused = copy(self)
+        paused.network_, paused._state = copy(network), {"curves": state.curves}
+        paused.network_.parameters = network.parameters.copy()
+        paused._other_networks = ()
+        return paused
 
     def _member(self, seed: int, train: Rows, val: Rows | None) -> NeuralNetwork:
         """One after the first. Nobody reads its curves, so it validates only to stop."""

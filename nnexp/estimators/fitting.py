@@ -1,10 +1,11 @@
 """Drive the engine's loop from Python: memory, Ctrl-C, the progress bar and divergence."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,28 @@ BRIEF_WORK = 2e8  # parameters × rows × epochs that are over in about a tenth 
 EPOCHS_AT_A_TIME = 2**16  # so that `epochs=10**9, patience=10` asks for no memory in advance
 COPIES_OF_PARAMETERS = {"sgd": 8, "adam": 8, "lbfgs": 64}
 HALT: ContextVar[Integers] = ContextVar("halt")  # setting its one element ends this thread's fits
+
+
+class Pauses(NamedTuple):
+    epochs: Sequence[int]  # rising
+    look: Callable[[Any], object]
+
+
+NO_PAUSES = Pauses((), id)
+PAUSES = ContextVar("pauses", default=NO_PAUSES)
+
+
+@contextmanager
+def pausing(epochs: Sequence[int], look: Callable[[Any], object]) -> Iterator[None]:
+    """A fit in this block gives `look` a copy of the estimator after each of `epochs`.
+
+    That changes no weight. L-BFGS cannot pause, and an ensemble shows its first member.
+    """
+    token = PAUSES.set(Pauses(epochs, look))
+    try:
+        yield
+    finally:
+        PAUSES.reset(token)
 
 
 class DivergenceError(ValueError):
@@ -59,11 +82,16 @@ def history_of(curves: Floats) -> pd.DataFrame:
 
 
 def run_epochs(
-    network: NeuralNetwork, data: Data, plan: Plan, settings: NetworkSettings, state: State
+    network: NeuralNetwork,
+    data: Data,
+    plan: Plan,
+    settings: NetworkSettings,
+    state: State,
+    pauses: Pauses = NO_PAUSES,
 ) -> State:
     """Train `network` in place up to `plan.last_epoch`, and return the state with its curves.
 
-    With patience, the network ends with its best weights.
+    With patience, the network ends with its best weights. `pauses.look` gets the state.
     """
     net, activate = network.for_engine(data.train)
     work = new_workspace(net, max(data.train.n_rows, data.val.n_rows))
@@ -71,12 +99,15 @@ def run_epochs(
         work = work._replace(halt=halt)
     shuffled = np.zeros(data.train.n_rows, np.int64)
     counts = state.counts
+    stops = [] if settings.optimizer == "lbfgs" else pauses.epochs
 
     def run() -> State:
         grown = state
         while counts[EPOCHS] < plan.last_epoch and counts[STATUS] == TRAINING and not work.halt[0]:
-            n_epochs = min(plan.last_epoch - int(counts[EPOCHS]), EPOCHS_AT_A_TIME)
-            blank = np.full((n_epochs, len(CURVES)), np.nan)
+            n_done = int(counts[EPOCHS])
+            pause = next((epoch for epoch in stops if epoch > n_done), plan.last_epoch + 1)
+            end = min(plan.last_epoch, pause, n_done + EPOCHS_AT_A_TIME)
+            blank = np.full((end - n_done, len(CURVES)), np.nan)
             grown = grown._replace(curves=np.concatenate([grown.curves, blank]))
             piece = plan._replace(last_epoch=len(grown.curves))
             if settings.optimizer == "lbfgs":
@@ -84,6 +115,8 @@ def run_epochs(
             else:
                 optimizer = _optimizer_of(settings)
                 training.train(net, activate, data, piece, optimizer, grown, work, shuffled)
+            if counts[EPOCHS] == pause:
+                pauses.look(grown)
         return grown._replace(curves=grown.curves[: counts[EPOCHS]].copy())
 
     n_rows = data.train.n_rows + data.val.n_rows

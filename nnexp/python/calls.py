@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,15 +17,15 @@ import pandas as pd
 
 from nnexp.checks import InputError, check_flag
 from nnexp.config import FLAGS
-from nnexp.python.keywords import in_keywords, request_of
+from nnexp.python.keywords import Call, call_behind, in_keywords, request_of
 from nnexp.python.result import SweepResult
 from nnexp.quiet import no_warnings
 from nnexp.report.page import folder_for, write_report
 from nnexp.report.progress import Progress
 from nnexp.report.results import results_table
-from nnexp.study.results import Sweep
+from nnexp.study.results import Entry, Origin, Sweep
 from nnexp.study.store import Store
-from nnexp.sweeps import ReportError, run
+from nnexp.sweeps import ReportError, as_judged, run
 from nnexp.tracking.finding import find_sweep
 from nnexp.tracking.location import Location
 from nnexp.tracking.process import StoreProcess
@@ -35,14 +36,21 @@ STOPPING_SECONDS = 3
 
 
 def sweep(
-    X: Any = None, y: Any = None, *, experiment: str | os.PathLike[str] | None = None, **keys: Any
+    X: Any = None,
+    y: Any = None,
+    *,
+    X_val: Any = None,
+    y_val: Any = None,
+    experiment: str | os.PathLike[str] | None = None,
+    **keys: Any,
 ) -> SweepResult:
-    """Train every combination of `keys`, judge each network, and refit the winner.
+    """Train every combination of `keys`, judge each, and refit the winner.
 
     Parameters
     ----------
     X : an array, a sparse matrix, a DataFrame, a table's path, or a built-in data set's name.
     y : the targets; or for a DataFrame or a path, the target's column, by default the last.
+    X_val, y_val : your own validation rows. All of `X` then trains, and there is no test score.
     experiment : a ready-made study's name, or the path of a YAML file.
     **keys : any key of the command line, with `task` for `dataset.task` and so on. A list, range
         or array is swept, and a tuple is one value. `tracking=False` writes nothing; a string is
@@ -54,32 +62,39 @@ def sweep(
     >>> found.results.verdict.tolist()
     ['underfit', 'good']
     """
+    validation = None if X_val is None and y_val is None else (X_val, y_val)
+    return _run(Call(X, y, validation, experiment), keys)
+
+
+def _run(call: Call, changes: dict[str, Any]) -> SweepResult:
     with _library_call(), ExitStack() as stack:
-        trials, config, call = request_of(X, y, experiment, keys)
+        call = call.changed(changes)
+        trials, config, spelled = request_of(call)
         for key in FLAGS:
             check_flag(key, config[key])
         location = _location(**config["tracking"]) if config["tracking"] else None
-        progress, found = Progress(in_keywords), Sweep(call, len(trials))
+        progress, found = Progress(in_keywords), Sweep(Origin(spelled, is_python=True), len(trials))
         progress.describe_data(trials)
         options = {"n_jobs": config["n_jobs"], "resume": config["resume"]}
         if config["dry_run"]:
             progress.list_trials(trials, location or "memory")
         elif location is None:
-            run(found, trials, Store(), progress, **options)
+            found = run(found, trials, Store(), progress, **options)
         else:
             last = stack.enter_context(ExitStack())
             mlflow = stack.enter_context(StoreProcess())
             folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
             store = stack.enter_context(MlflowStore(mlflow.connect, location, keeps_curves=True))
             last.callback(store.join)
-            write_page = partial(write_report, found, folder, figures=False)
+            write_page = partial(write_report, folder=folder, figures=False)
             try:
-                run(found, trials, store, progress, start_report=lambda _: write_page, **options)
+                found = run(found, trials, store, progress, write_report=write_page, **options)
             except ReportError as error:
                 progress.warn(str(error))
+                found = error.sweep
         if config["figures"] and found.entries:
             _write_figures(found, progress)
-    return SweepResult(found)
+    return SweepResult(found, partial(_run, call))
 
 
 def load_sweep(
@@ -96,14 +111,19 @@ def load_sweep(
     """
     check_flag("trust", trust)
     with _library_call(), StoreProcess() as mlflow:
-        from nnexp.tracking.packing import load_model  # while MLflow starts
+        from nnexp.tracking.packing import NeedsTrustError, load_model  # while MLflow starts
+
+        def with_model(entry: Entry) -> Entry:
+            if entry.winner:
+                with model_folder(client, entry) as folder, suppress(NeedsTrustError):
+                    return replace(entry, pipeline=load_model(folder, trust=trust))
+            return entry
 
         client = mlflow.connect(_location(uri, experiment))
-        found = read_sweep(client, find_sweep(client, id), with_curves=True)
-        for entry in found.winners:
-            with model_folder(client, entry) as folder:
-                entry.pipeline = load_model(folder, trust=trust)
-    return SweepResult(found)
+        found = as_judged(read_sweep(client, find_sweep(client, id), with_curves=True))
+        found = replace(found, entries=[*map(with_model, found.entries)])
+    call = call_behind(found)
+    return SweepResult(found, call and partial(_run, call))
 
 
 def load_results(
@@ -112,7 +132,7 @@ def load_results(
     """`load_sweep(...).results`, without reading the curves and the models."""
     with _library_call(), StoreProcess() as mlflow:
         client = mlflow.connect(_location(uri, experiment))
-        return results_table(read_sweep(client, find_sweep(client, sweep)))
+        return results_table(as_judged(read_sweep(client, find_sweep(client, sweep))))
 
 
 def _write_figures(found: Sweep, progress: Progress) -> None:

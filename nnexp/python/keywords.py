@@ -14,21 +14,40 @@ from nnexp.checks import InputError, check_choice, hint, require
 from nnexp.config import (
     DATASETS,
     IN_MEMORY,
+    LIST_KEYS,
     OTHER_NAMES,
+    RUN_KEYS,
     Config,
     check_dataset_name,
     default_values,
     flatten,
+    overrides_of,
 )
 from nnexp.data.sources import Loader
+from nnexp.report.advice import as_call
+from nnexp.study.results import Sweep
 from nnexp.study.trial import Trial, checked
-from nnexp.verdicts.advice import as_call
 from nnexp.workers import Worker, result_of
 
-# For these, a list is one value.
-LISTS = ("measure", "references", "dataset.drop", "dataset.keep", "dataset.categorical")
 UNTOUCHED = ("estimator", "params.")  # their values reach the estimator as they were passed
 SWEPT_TYPES = (list, range, np.ndarray, pd.Series, pd.Index)
+
+
+class Call(NamedTuple):
+    """`nnexp.sweep`'s arguments."""
+
+    X: Any = None
+    y: Any = None
+    validation: tuple[Any, Any] | None = None
+    experiment: Any = None
+    keys: Config = {}  # noqa: RUF012 - it is never changed
+
+    def changed(self, keywords: dict[str, Any]) -> "Call":
+        changes, keys = dict(keywords), self.keys
+        if "estimator" in changes:  # the parameters were the old one's
+            keys = {key: value for key, value in keys.items() if not key.startswith("params.")}
+        experiment = changes.pop("experiment", self.experiment)
+        return self._replace(experiment=experiment, keys=keys | as_keys(changes))
 
 
 class Request(NamedTuple):
@@ -37,13 +56,27 @@ class Request(NamedTuple):
     call: str
 
 
-def request_of(X: Any, y: Any, experiment: Any, keywords: dict[str, Any]) -> Request:
-    keys = as_keys(keywords)
-    data_keys, loader = _data_keys(X, y, keys)
+def request_of(call: Call) -> Request:
+    X, y, validation, experiment, keys = call
+    data_keys, loader = _data_keys(X, y, validation, keys)
+    if validation and data_keys.get("dataset") != IN_MEMORY:
+        raise InputError("X_val goes with an X in memory. For a file, set val_path.")
     configs = grid_of(experiment, data_keys | keys)
     trials = checked([Trial(config, swept, loader) for config, swept in configs])
     shown = {"experiment": [str(experiment)]} if experiment else {}
     return Request(trials, configs[0][0], as_call(shown | _choices_in(data_keys | keys)))
+
+
+def call_behind(sweep: Sweep) -> Call | None:
+    """Of a stored sweep. There is none where it had data or objects from memory."""
+    configs = [flatten(entry.result.config) for entry in sweep.entries]
+    if not configs or configs[0]["dataset"] == IN_MEMORY or "'<" in repr(configs):
+        return None
+    keys = {key: it for e in sweep.entries for key, it in overrides_of(e.result.config).items()}
+    keys = {k: it if k in LIST_KEYS or k.startswith(RUN_KEYS) else [it] for k, it in keys.items()}
+    for key in sweep.keys:
+        keys[key] = list({repr(it[key]): it[key] for it in configs if key in it}.values())
+    return Call(keys=keys)
 
 
 def grid_of(experiment: Any, keywords: dict[str, Any]) -> grid.Grid:
@@ -90,14 +123,14 @@ def _key_of(keyword: str) -> str:
     return short.get(keyword, keyword)
 
 
-def _data_keys(X: Any, y: Any, keywords: Config) -> tuple[Config, Loader]:
+def _data_keys(X: Any, y: Any, validation: Any, keywords: Config) -> tuple[Config, Loader]:
     is_column = isinstance(y, str | int | np.integer)
     keys = {"dataset.target": y} if is_column else {}
     names = X if isinstance(X, list) else [X]
     if X is None:
         return keys | ({"dataset": "file"} if "dataset.path" in keywords else {}), Loader()
     if not (names and all(isinstance(name, str | os.PathLike) for name in names)):
-        return {"dataset": IN_MEMORY} | keys, Loader(None, X, None if is_column else y)
+        return {"dataset": IN_MEMORY} | keys, Loader(None, X, None if is_column else y, validation)
     require(y is None or is_column, "y", type(y), "a column's name, where X is a name or a path")
     if all(name in DATASETS for name in names):
         return {"dataset": X} | keys, Loader()
@@ -112,7 +145,7 @@ def _choices_in(keywords: dict[str, Any]) -> grid.Choices:
 
 def _choices(key: str, value: Any) -> list[Any]:
     values = [value]
-    if isinstance(value, SWEPT_TYPES) and key not in LISTS and getattr(value, "ndim", 1) > 0:
+    if isinstance(value, SWEPT_TYPES) and key not in LIST_KEYS and getattr(value, "ndim", 1) > 0:
         grid.check_can_be_swept(key)
         require(len(value) > 0, key, value, "a value, or a list of at least one")
         grid.check_size(len(value))

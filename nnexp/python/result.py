@@ -2,6 +2,7 @@
 
 import base64
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
 from nnexp.report import results, terminal
+from nnexp.report.advice import keywords_for
 from nnexp.report.page import as_html, render, write_report
+from nnexp.report.wording import why_no_winner
 from nnexp.study.results import Entry, Sweep, examples_of
 
 MOST_PLOTTED, MOST_ROWS = 6, 12
@@ -20,8 +23,10 @@ MOST_PLOTTED, MOST_ROWS = 6, 12
 class SweepResult:
     """A sweep's answer. In a notebook it shows its verdicts, its winner and its curves."""
 
-    def __init__(self, sweep: Sweep) -> None:
-        self._sweep = sweep
+    def __init__(
+        self, sweep: Sweep, run_with: Callable[[dict[str, Any]], "SweepResult"] | None = None
+    ) -> None:
+        self._sweep, self._run_with = sweep, run_with
 
     @property
     def id(self) -> str:
@@ -32,6 +37,11 @@ class SweepResult:
     def results(self) -> pd.DataFrame:
         """A row for each configuration: its scores, its verdict, its data set and its settings."""
         return results.results_table(self._sweep)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each configuration and repeat."""
+        return results.scores_table(self._sweep)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -53,22 +63,38 @@ class SweepResult:
     def model(self) -> Pipeline:
         """The winner's fitted pipeline, which takes raw rows. Of several winners, the best."""
         if not self._sweep.winners:
-            raise InputError(f"There is no model. {self._sweep.why_no_winner()}")
+            raise InputError(f"There is no model. {why_no_winner(self._sweep)}")
         return _pipeline_of(max(self._sweep.winners, key=lambda entry: entry.result.merit))
+
+    @property
+    def advice(self) -> dict[str, Any]:
+        """The changes that the winner's `Next:` makes, for `rerun`. Empty once nothing helps."""
+        entries = self._sweep.winners or self._sweep.entries  # all may have diverged
+        best = max(entries, key=lambda it: (it.result.merit, bool(it.verdict.advice)), default=None)
+        return keywords_for(best) if best else {}
+
+    def rerun(self, **changes: Any) -> "SweepResult":
+        """The same sweep on the same data, with these keywords changed."""
+        if self._run_with is None:
+            raise InputError(
+                "This sweep had data or objects in memory, which the store does not hold. "
+                "Call nnexp.sweep with them."
+            )
+        return self._run_with(changes)
 
     def plot(self) -> Any:
         """Training and validation curves of up to six networks, as a matplotlib figure."""
         from nnexp.report.display import plot_entries
 
         if not (entries := [entry for entry in self._sweep.entries if entry.result.epochs]):
-            raise InputError(f"There are no curves. {self._sweep.why_no_winner()}")
+            raise InputError(f"There are no curves. {why_no_winner(self._sweep)}")
         return plot_entries(examples_of(entries, MOST_PLOTTED))
 
     def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
         """Write the page. A path that does not end in .html is a folder, for the figures too."""
         path = Path(path)
         if not self._sweep.entries:
-            raise InputError(f"There is nothing to report. {self._sweep.why_no_winner()}")
+            raise InputError(f"There is nothing to report. {why_no_winner(self._sweep)}")
         if path.suffix not in (".html", ".htm"):
             return write_report(self._sweep, path, figures=True)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -90,7 +116,7 @@ class SweepResult:
 def _pipeline_of(winner: Entry) -> Pipeline:
     if winner.pipeline is None:
         raise InputError(
-            f"The model of {winner.name} needs code from the store, for its activation. If you "
-            "trust whoever can write there, use nnexp.load_sweep(..., trust=True)."
+            f"The model of {winner.name} needs code from the store. If you trust whoever can "
+            "write there, use nnexp.load_sweep(..., trust=True)."
         )
     return winner.pipeline

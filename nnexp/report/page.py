@@ -10,15 +10,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nnexp import colours
 from nnexp.config import as_shown
 from nnexp.report import files, wording
+from nnexp.report.advice import next_step
 from nnexp.report.figures import FIGURES, Figure, curves, playback
 from nnexp.report.figures.parts import CONFIG, Spec
 from nnexp.report.figures.text import as_plain_text
 from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
+from nnexp.report.winner import about_winner, in_context
 from nnexp.study.results import Sweep, examples_of
-from nnexp.verdicts.advice import next_step
-from nnexp.verdicts.winner import about_winner, in_context
 
 MOST_CURVE_POINTS = 100_000  # epochs over all of a page's networks
 MOST_CHOSEN = 4  # rows that are chosen at first
@@ -119,7 +119,8 @@ def _page_data(sweep: Sweep) -> dict[str, Any]:
         {
             "name": entry.name,
             "curves": curves.record(entry, most_points) if entry.result.epochs else None,
-            "epochs": entry.playback.epochs if entry.playback else [],
+            "diverged": bool(entry.result.diverged_at),
+            "epochs": [it for it in entry.playback.epochs if it] if entry.playback else [],
             "fit": [playback.fit(entry, entry.name)]
             if entry.playback and entry.playback.frames
             else [],

@@ -43,6 +43,11 @@ class Progress:
     def describe_data(self, trials: list["Trial"]) -> None:
         for notes in dict.fromkeys(trial.dataset.notes for trial in trials):
             self.say(*(textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes))
+        ignored = {key: None for trial in trials for key in trial.ignored if "." not in key}
+        if ignored and not any(trial.is_network for trial in trials):
+            self.warn(
+                f"Only the network takes {', '.join(ignored)}. Set an estimator's own with params."
+            )
 
     def list_trials(self, trials: list["Trial"], store: object) -> None:
         n_fits = sum(trial.data.repeats for trial in trials)
@@ -59,7 +64,7 @@ class Progress:
             with _Bar(total=n_fits, desc="Training", dynamic_ncols=True, **options) as bar:
                 yield lambda n_done: bar.update(n_done - bar.n)
         else:
-            self.warn(f"Training {n_fits:,} networks.")
+            self.warn(f"Training {n_fits:,} models.")
             yield lambda _n_done: None
 
 

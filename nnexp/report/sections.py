@@ -26,30 +26,45 @@ class Section:
 
     @cached_property
     def anchor(self) -> Entry:
-        """The best winner. A figure about some keys holds the others at its values."""
-        return max(self.entries, key=lambda entry: (bool(entry.winner), entry.result.merit))
+        """The best winner."""
+        return _best(self.entries)
 
     @cached_property
     def keys(self) -> list[str]:
-        swept = self.entries[0].swept
-        return [key for key in swept if any(e.swept.get(key) != swept[key] for e in self.entries)]
+        keys = dict.fromkeys(key for entry in self.entries for key in entry.swept)
+        return [key for key in keys if len(self.split_by(key)) > 1]
 
     def label(self, entry: Entry) -> str:
         return entry.name.replace(f"dataset={self.name} ", "") if self.keys else entry.name
 
     def along(self, *keys: str) -> list[Entry]:
-        """The entries that differ from the anchor in these keys alone."""
-        anchor, others = self.anchor, [key for key in self.keys if key not in keys]
-        return [e for e in self.entries if all(e.swept[key] == anchor.swept[key] for key in others)]
+        """The entries that differ from the best with these keys in them alone.
+
+        Of another estimator, which has other keys, there is only the best.
+        """
+        having = [entry for entry in self.entries if entry.swept.keys() >= {*keys} & {*self.keys}]
+        if not having:
+            return []
+        held = {key: it for key, it in _best(having).swept.items() if key not in keys}
+        places: dict[str, list[Entry]] = {}
+        for entry in having:
+            if all(entry.swept.get(key, value) == value for key, value in held.items()):
+                places.setdefault(repr([entry.swept.get(key) for key in keys]), []).append(entry)
+        return [*map(_best, places.values())]
 
     def split_by(self, key: str) -> list["Section"]:
         parts: dict[str, list[Entry]] = {}
         for entry in self.entries:
-            parts.setdefault(f"{key}={as_shown(entry.swept[key])}", []).append(entry)
+            if key in entry.swept:
+                parts.setdefault(f"{key}={as_shown(entry.swept[key])}", []).append(entry)
         return [Section(name, entries, self.most_panels) for name, entries in parts.items()]
 
     def examples(self, among: list[Entry]) -> list[Entry]:
         return examples_of(among, self.most_panels)
+
+
+def _best(entries: list[Entry]) -> Entry:
+    return max(entries, key=lambda entry: (bool(entry.winner), entry.result.merit))
 
 
 def sections_of(sweep: Sweep) -> list[Section]:
@@ -78,4 +93,5 @@ def position(entry: Entry, key: str) -> Any:
 
 
 def is_quantity(entries: list[Entry], key: str) -> bool:
-    return key != "seed" and all(is_number(position(entry, key)) for entry in entries)
+    having = [entry for entry in entries if key in entry.swept]
+    return key != "seed" and all(is_number(position(entry, key)) for entry in having)

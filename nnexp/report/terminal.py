@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,10 +16,10 @@ from rich.text import Text
 from nnexp import colours
 from nnexp.config import as_shown
 from nnexp.report import wording
+from nnexp.report.advice import next_step
 from nnexp.report.progress import WIDTH, Progress, printable
+from nnexp.report.winner import about_winner, in_context
 from nnexp.study.results import Entry, Sweep, Verdict
-from nnexp.verdicts.advice import next_step
-from nnexp.verdicts.winner import about_winner, in_context
 
 NAME_WIDTH = 35  # what the other columns leave
 MOST_ROWS = 24
@@ -86,13 +87,15 @@ def _show(screen: _Screen, sweep: Sweep) -> None:
 def _show_reasons(screen: _Screen, sweep: Sweep) -> None:
     """The best example of each finding."""
     examples = {str(entry.verdict): entry for entry in sweep.ranked()[::-1]}
-    for entry in [e for e in sweep.entries if e in examples.values()][:MOST_REASONS]:
+    shown = [entry for entry in sweep.entries if entry in examples.values()][:MOST_REASONS]
+    for entry in shown + [it for it in sweep.winners[: wording.MOST_WINNERS] if it not in shown]:
         verdict, repeats = entry.verdict, f" ({wording.agreement(entry)} repeats)"
         screen.write(Text(printable(entry.name), "bold"), ": ", _verdict(verdict), repeats)
         for sentence in filter(None, [verdict.reason, verdict.remark]):
             screen.write(sentence, indent=2)
-        line = printable(f"  Next: {next_step(entry, sweep)}")
-        screen.lines(*[line] if sweep.is_python else _wrapped_command(line, screen.console.width))
+        if verdict.advice or entry.winner:
+            line, width = printable(f"  Next: {next_step(entry, sweep)}"), screen.console.width
+            screen.lines(*[line] if sweep.origin.is_python else _wrapped_command(line, width))
 
 
 def _wrapped_command(line: str, width: int) -> list[str]:
@@ -110,22 +113,23 @@ def _show_winners(screen: _Screen, sweep: Sweep) -> None:
     winners = sweep.winners
     for entry in winners[: wording.MOST_WINNERS]:
         screen.write(Text(printable(f"\nWinner: {entry.name}"), "bold"))
-        for sentence in [about_winner(entry, sweep), *in_context(entry)]:
+        for sentence in [about_winner(entry, sweep.beside(entry)), *in_context(entry, sweep)]:
             screen.write(sentence, indent=2)
     if len(winners) > wording.MOST_WINNERS:
         screen.write(f"results.csv has all {len(winners):,} winners, one for each data setting.")
 
 
-def _table(entries: list[Entry], keys: list[str], is_terminal: bool) -> Table:
+def _table(entries: Sequence[Entry], keys: list[str], is_terminal: bool) -> Table:
     names = {entry.result.data.metric_label for entry in entries}
     score = names.pop() if len(names) == 1 else "score"
     # Names that would wrap become a column for each key, where those fit.
-    by_key = [[as_shown(entry.swept.get(key)) for key in keys] for entry in entries]
+    by_key = [[as_shown(entry.swept.get(key, "")) for key in keys] for entry in entries]
     room = sum(max(map(len, column)) + 2 for column in zip(keys, *by_key, strict=True))
     is_by_key = (
         max(len(entry.name) for entry in entries) > NAME_WIDTH and 0 < room < NAME_WIDTH + 14
     )
-    has_sizes = not is_by_key or room <= NAME_WIDTH + 2
+    has_sizes = any(entry.trial.is_network for entry in entries)
+    has_sizes &= not is_by_key or room <= NAME_WIDTH + 2
 
     table = Table(
         box=box.SIMPLE_HEAD if is_terminal else None,
@@ -135,7 +139,9 @@ def _table(entries: list[Entry], keys: list[str], is_terminal: bool) -> Table:
     )
     for title in keys if is_by_key else ["configuration"]:
         table.add_column(title, overflow="fold")
-    for title in ["parameters"] * has_sizes + [f"train {score}", f"val {score}"]:
+    if has_sizes:
+        table.add_column("parameters", justify="right", no_wrap=True)
+    for title in (f"train {score}", f"val {score}"):
         table.add_column(title, justify="right", no_wrap=True)
     table.add_column("verdict", no_wrap=True)
     for entry, values in zip(entries, by_key, strict=True):
@@ -144,7 +150,7 @@ def _table(entries: list[Entry], keys: list[str], is_terminal: bool) -> Table:
                 Text(printable(cell), "bold" if entry.winner else "")
                 for cell in (values if is_by_key else [entry.name])
             ),
-            *[f"{entry.result.n_parameters:,}"] * has_sizes,
+            *([wording.size(entry.result)] if has_sizes else []),
             wording.score(entry.result, "train_score"),
             wording.score(entry.result, "val_score"),
             _verdict(entry.verdict),

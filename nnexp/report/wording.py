@@ -1,19 +1,22 @@
 """The sentences that the terminal and the page share."""
 
 from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
 
 from nnexp import shell
 from nnexp.config import as_shown, overrides_of
-from nnexp.study.results import DataFacts, Entry, Result, Sweep
+from nnexp.study.results import DataFacts, Entry, Reference, Result, Sweep
 
 MOST_WINNERS = 8  # that are spelled out
 MEANINGS = {
     "underfit": "It has not learnt what can be learnt. After the comma: it lacks capacity (size), "
     "epochs (time) or weights for a rare class (imbalance), or training has stalled.",
     "overfit": "It does much better on its training rows than on others. After the comma: it was "
-    "overtrained, it needs more data or a penalty, or validation needs more epochs to catch up.",
+    "overtrained, it needs more data or a penalty, validation needs more epochs to catch up, "
+    "or later rows drift beyond the training range.",
     "good": "Nothing that was tried makes it clearly better.",
-    "inconclusive": "A difference may be chance, or the network does no better than guessing.",
+    "inconclusive": "A difference may be chance, or it does no better than guessing.",
     "diverged": "Its loss blew up, usually because the learning rate is too high.",
 }
 
@@ -38,6 +41,31 @@ def score(result: Result, curve: str) -> str:
         return "-"
     mean, spread = (result.data.shown(it) for it in (result.average(curve), result.spread(curve)))
     return f"{mean} ± {spread}" if len(result.final[curve]) > 1 else mean
+
+
+def size(result: Result) -> str:
+    return "-" if result.n_parameters is None else f"{result.n_parameters:,}"
+
+
+def reference_score(reference: Reference, entry: Entry) -> str:
+    text, n_repeats = entry.result.data.shown(fmean(reference.scores)), entry.trial.data.repeats
+    if len(reference.scores) < n_repeats:
+        text += f" on {len(reference.scores)} of {n_repeats} splits"
+    if train_size := reference.changes.get("train_size"):
+        text += f" with train_size={train_size}"
+    return text
+
+
+def why_no_winner(sweep: Sweep, entries: Sequence[Entry] | None = None) -> str:
+    """Among `entries`, by default all."""
+    entries, n_failed = sweep.entries if entries is None else entries, len(sweep.failures)
+    n_done = len(sweep.entries) + n_failed
+    n_diverged = sum(bool(entry.result.diverged_at) for entry in entries)
+    if n_done < sweep.n_planned or (n_diverged < len(entries) and not n_failed):
+        planned = f" of {sweep.n_planned:,}" if sweep.n_planned else ""
+        return f"The sweep stopped after {n_done:,}{planned} configurations. Resume it."
+    counts, n_all = {"diverged": n_diverged, "failed": n_failed}, len(entries) + n_failed
+    return " ".join(f"{n:,} of {n_all:,} configurations {it}." for it, n in counts.items() if n)
 
 
 def agreement(entry: Entry) -> str:

@@ -1,1 +1,1 @@
-"""A trial, training and scoring many of them, and the sweep that results."""
+"""A trial, fitting and scoring many of them, and the frozen results."""

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.stats import binomtest
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.inspection import permutation_importance
-from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 
 from nnexp.data.dataset import Dataset, Indices
@@ -27,8 +26,10 @@ class _Replay(BaseEstimator):  # type: ignore[misc]
 
     def __init__(self, estimator: Any, X: Any) -> None:
         self.estimator, self._predicted = estimator, estimator.predict(X)
-        if is_classifier(estimator):
-            self.classes_, self._probabilities = estimator.classes_, estimator.predict_proba(X)
+        if hasattr(estimator, "classes_"):
+            self.classes_ = estimator.classes_
+        if hasattr(estimator, "predict_proba"):
+            self._probabilities = estimator.predict_proba(X)
 
     def predict(self, rows: Indices) -> Any:
         return self._predicted[rows]
@@ -69,16 +70,16 @@ def _blocks(dataset: Dataset, rows: Indices) -> list[Indices]:
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
 
 
-def importances(trial: Trial, estimator: Any, prepared: Prepared) -> dict[str, float]:
-    """How much the validation score worsens when a column is shuffled; the most first."""
+def importances(trial: Trial, pipeline: Any, unseen: Indices) -> dict[str, float]:
+    """How much the score on `unseen` rows worsens when a column is shuffled; the most first."""
     dataset, names = trial.dataset, trial.dataset.cleaner.columns
     if sparse.issparse(dataset.X) or not 1 < len(names) <= MOST_PERMUTED_COLUMNS:
         return {}
     # Few rows are taken several times, which averages over as many shuffles.
-    val = np.random.default_rng(0).permutation(prepared.split.val)[: 5 * PERMUTED_ROWS]
+    val = np.random.default_rng(0).permutation(unseen)[: 5 * PERMUTED_ROWS]
     rows = np.tile(val, max(1, PERMUTED_ROWS // len(val)))
     found = permutation_importance(
-        make_pipeline(prepared.preprocessor, estimator),
+        pipeline,
         dataset.rows(rows),
         dataset.y[rows],
         scoring=trial.metric.scorer_for(dataset),

@@ -14,6 +14,26 @@ from nnexp.network import NeuralNetwork
 GRADIENT_ROWS = 1000
 
 
+def measure(names: list[str], estimator: Any, rows: Prepared) -> dict[str, Any]:
+    """Of one repeat."""
+    found: dict[str, Any] = {}
+    if "gradients" in names:
+        found["gradients"] = gradient_sizes(estimator, rows)
+    if "bias_variance" in names:
+        found["errors"] = rows.split.val, validation_errors(estimator, rows)
+    return found
+
+
+def combined(repeats: list[dict[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if gradients := [each["gradients"] for each in repeats if "gradients" in each]:
+        found["gradients"] = np.mean(gradients, axis=0).tolist()
+    errors = [each["errors"] for each in repeats if "errors" in each]
+    if errors and (parts := bias_and_variance(errors)):
+        found["bias_variance"] = parts
+    return found
+
+
 def gradient_sizes(estimator: BaseNetwork, prepared: Prepared) -> list[float]:
     """The root mean square of each layer's weight gradient, before the first step."""
     trained = estimator.network_

@@ -21,9 +21,10 @@ import numpy as np
 import nnexp
 
 # Verdicts and the report are made anew on a resume, so their code is not here.
-TRAINING_CODE = ("engine", "estimators", "network.py", "data", "study")
+TRAINING_CODE = ("engine", "estimators", "network.py", "data", "models", "study")
 LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas")
 INCOMPLETE = "-incomplete"
+MOST_OBJECTS = 20_000  # beyond these it is a whole library, such as a checkout of one
 HIDES_WHAT_IT_READS = {"eval", "exec", "globals"}
 
 Seen = dict[int, tuple[int, Any]]  # by id: the order of meeting, and the object, to keep it alive
@@ -54,21 +55,29 @@ def training_code() -> str:
 
 
 def with_names(config: dict[str, Any]) -> dict[str, Any]:
-    """With a name in angle brackets in place of each function, or pair of them."""
+    """With a name in angle brackets in place of each object, function or pair of functions."""
+    return {key: _named(value) for key, value in config.items()}
 
-    def named(value: Any) -> Any:
-        given = value[0] if isinstance(value, list) and value else value
-        if not callable(given):
-            return value
-        function = getattr(given, "_score_func", given)
-        name = getattr(function, "__name__", type(function).__name__).strip("<>")
-        module = sys.modules.get(getattr(function, "__module__", ""))
-        if getattr(module, name, None) is function and not getattr(given, "_kwargs", None):
-            return f"<{name}>"
-        found = digest(value)
-        return f"<{name}-{(found if is_complete(found) else digest(id(given)))[:4]}>"
 
-    return {key: named(value) for key, value in config.items()}
+def _named(value: Any) -> Any:
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, dict):
+        return with_names(value)
+    given = value
+    if isinstance(value, list | tuple):
+        if not (value and callable(value[0])):
+            return [*map(_named, value)]
+        given = value[0]
+    function = getattr(given, "_score_func", given)
+    name = getattr(function, "__name__", type(function).__name__).strip("<>")
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    if getattr(module, name, None) is function and not getattr(given, "_kwargs", None):
+        return f"<{name}>"
+    if hasattr(given, "get_params") and re.fullmatch(r"[^<>\n]{1,60}", text := repr(given)):
+        return f"<{text}>"
+    found = digest(value)
+    return f"<{name}-{(found if is_complete(found) else digest(id(given)))[:4]}>"
 
 
 def _described(value: Any, seen: Seen) -> Any:
@@ -76,6 +85,8 @@ def _described(value: Any, seen: Seen) -> Any:
     kind = type(value)
     if value is None or kind in (bool, int, float, str):
         return value
+    if len(seen) > MOST_OBJECTS:
+        return digest(kind.__name__) + INCOMPLETE
     if kind in (set, frozenset):  # their order differs between processes
         return ["set", *sorted(json.dumps(_described(each, seen.copy())) for each in value)]
     if kind in (bytes, bytearray):
@@ -168,13 +179,24 @@ def _globals_used(code: CodeType, namespace: dict[str, Any]) -> Iterator[tuple[s
                 raise TypeError(f"{step.argval} can read anything.")
 
 
+def is_installed(package: str) -> bool:
+    """Whether this imported package lies where an installer put it, and is not the user's own."""
+    file = Path(getattr(sys.modules.get(package), "__file__", None) or "")
+    return bool(file.name) and _has_distributions(file.parents[file.stem == "__init__"])
+
+
+@cache
+def _has_distributions(folder: Path) -> bool:
+    return any(folder.glob("*.dist-info"))
+
+
 def _library_version(module: str | None) -> str | None:
     """None for the user's own code."""
     package = (module or "").partition(".")[0]
     file = Path(getattr(sys.modules.get(module or ""), "__file__", None) or "")
     if package == "nnexp":
         return nnexp.__version__
-    if {"site-packages", "dist-packages"} & set(file.parts):
+    if is_installed(package):
         return _installed_version(package)
     is_standard = not file.name or file.is_relative_to(sysconfig.get_path("stdlib"))
     return sys.version.split()[0] if is_standard and package in sys.stdlib_module_names else None

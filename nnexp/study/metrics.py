@@ -29,6 +29,18 @@ def _named(name: str) -> Callable[[Dataset], Scorer]:
     return lambda _dataset: get_scorer(name)
 
 
+def _accuracy(estimator: Any, X: Any, y: Any) -> float:
+    """Like `_r2`, it runs for every fit, where scikit-learn's checks take longer than a toy fit."""
+    return float(np.mean(np.ravel(estimator.predict(X)) == y))
+
+
+def _r2(estimator: Any, X: Any, y: Any) -> float:
+    errors, variance = np.reshape(estimator.predict(X), y.shape) - y, np.var(y, axis=0)
+    if len(y) < 2 or not variance.all():
+        return float(metrics.r2_score(y, y + errors))
+    return float(np.mean(1 - np.mean(errors**2, axis=0) / variance))
+
+
 def _rarer_class(dataset: Dataset) -> Any:
     return dataset.classes[::-1][dataset.class_sizes[::-1].argmin()]  # type: ignore[index]
 
@@ -59,7 +71,7 @@ def _log_loss(dataset: Dataset) -> Any:
 
 
 METRICS = {
-    "accuracy": Metric("accuracy", CLASSIFICATION, _named("accuracy")),
+    "accuracy": Metric("accuracy", CLASSIFICATION, lambda _dataset: _accuracy),
     "balanced_accuracy": Metric(
         "balanced accuracy", CLASSIFICATION, _named("balanced_accuracy"), wants_balance=True
     ),
@@ -69,7 +81,7 @@ METRICS = {
         "average precision", CLASSIFICATION, _ranking(metrics.average_precision_score)
     ),
     "log_loss": Metric("log loss", CLASSIFICATION, _log_loss, sign=-1),
-    "r2": Metric("R²", REGRESSION, _named("r2")),
+    "r2": Metric("R²", REGRESSION, lambda _dataset: _r2),
     "rmse": Metric("RMSE", REGRESSION, _named("neg_root_mean_squared_error"), sign=-1),
     "mae": Metric("MAE", REGRESSION, _named("neg_mean_absolute_error"), sign=-1),
 }

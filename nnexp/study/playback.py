@@ -1,11 +1,9 @@
-"""What a network computes as it learns, for the report: its fit by epoch, and its hidden units.
-
-The first repeat is trained once more, with pauses, for a bounded number of a sweep's networks.
-"""
+"""What a model computes, for the report: its fit as it learns, and a network's hidden units."""
 
 import base64
 import io
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,36 +17,35 @@ from nnexp import colours
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, transform
 from nnexp.data.toy import TRUTHS
-from nnexp.study.repeats import fit
-from nnexp.study.results import Entry, Playback, Sweep, examples_of
-from nnexp.study.running import Pool, prepare_repeat
+from nnexp.models.protocol import Fit
+from nnexp.study.results import Entry, Playback, examples_of
 from nnexp.study.trial import Trial
 
-MOST_NETWORKS, MOST_WITH_IMAGES = 36, 4
+MOST_SHOWN = {"line": 36, "plane": 36, "images": 4}
+PAUSES = sorted({round(1.4**n) for n in range(48)})  # the same for all, so a longer fit can go on
 FRAMES = 16
 PLANE_PIXELS, UNIT_PIXELS, LINE_POINTS = 80, 24, 120
 MOST_POINTS, MOST_UNITS = 200, 16  # training rows that are shown; units of a layer
 SHADES = 8  # of each colour, for how sure or how large a value is
 
 
-def record_some(sweep: Sweep, pool: Pool) -> dict[Entry, Future[Playback | None]]:
-    """Start on the playback of some entries: the winners, each finding, and a spread."""
-    shown = {"line": MOST_NETWORKS, "plane": MOST_NETWORKS, "images": MOST_WITH_IMAGES}
+def pauses_for(trial: Trial) -> Sequence[int]:
+    """Of its first repeat."""
+    return PAUSES if kind_of(trial.dataset) in ("line", "plane") else ()
+
+
+def worth_showing(entries: Sequence[Entry]) -> list[Entry]:
+    """The winners, each finding, and a spread."""
     by_kind: dict[str, list[Entry]] = defaultdict(list)
-    for entry in sweep.entries:
-        entry.playback = None
-        if not entry.result.diverged_at and (kind := kind_of(entry.trial.dataset)):
+    for entry in entries:
+        kind = kind_of(entry.trial.dataset)
+        if kind and not entry.result.diverged_at and (entry.trial.is_network or kind != "images"):
             by_kind[kind].append(entry)
-    splits: dict[str, Future[Prepared]] = {}
-    recordings = {}
-    for kind, entries in by_kind.items():
-        winners = [entry for entry in entries if entry.winner][: shown[kind]]
-        for entry in dict.fromkeys([*winners, *examples_of(entries, shown[kind])]):
-            if (trial := entry.trial).inputs not in splits:
-                splits[trial.inputs] = pool.submit(prepare_repeat, trial, trial.dataset, 0)
-            last_epoch = entry.result.best_epoch if trial.network.patience else trial.network.epochs
-            recordings[entry] = pool.submit(record, trial, splits[trial.inputs], last_epoch)
-    return recordings
+    shown = []
+    for kind, alike in by_kind.items():
+        shown += [entry for entry in alike if entry.winner][: MOST_SHOWN[kind]]
+        shown += examples_of(alike, MOST_SHOWN[kind])
+    return list(dict.fromkeys(shown))
 
 
 def kind_of(dataset: Dataset) -> str | None:
@@ -63,11 +60,10 @@ def kind_of(dataset: Dataset) -> str | None:
     return {1: "line", 2: "plane"}.get(n_inputs)
 
 
-def record(trial: Trial, split: Future[Prepared], last_epoch: int) -> Playback | None:
-    dataset, network, prepared = trial.dataset, trial.network, split.result()
-    estimator: Any = trial.estimator(random_state=prepared.split.seed, warm_start=network.can_pause)
+def record(trial: Trial, rows: Future[Prepared], first_repeat: Future[Fit]) -> Playback | None:
+    dataset, prepared, fit = trial.dataset, rows.result(), first_repeat.result()
+    estimator = fit.estimator
     if (kind := kind_of(dataset)) == "images":
-        fit(estimator, dataset, prepared, validate=bool(network.patience))
         weights = estimator.coefs_[0].T[:MOST_UNITS, :64].reshape(-1, 8, 8)
         return Playback("images", units=[[_signed_image(unit) for unit in weights]])
 
@@ -78,19 +74,16 @@ def record(trial: Trial, split: Future[Prepared], last_epoch: int) -> Playback |
         return None
     grid = _Grid(dataset, prepared, points[shown])
     inputs = grid.inputs(LINE_POINTS if kind == "line" else PLANE_PIXELS)
-    epochs = [last_epoch]
-    if network.can_pause:
-        epochs = np.unique(np.geomspace(1, last_epoch, FRAMES).round().astype(int)).tolist()
-    frames = []
-    for more in np.diff(epochs, prepend=0).tolist():
-        estimator.epochs = more if network.can_pause else network.epochs
-        fit(estimator, dataset, prepared, validate=bool(network.patience))
-        frames.append(
-            _lines(estimator, inputs) if kind == "line" else _plane(estimator, inputs, dataset)
-        )
+    last_epoch, layers = len(fit.curves), []
+    if trial.is_network:
+        last_epoch = estimator.best_epoch_ if estimator.patience else estimator.n_iter_
+        unit_inputs = grid.inputs(LINE_POINTS if kind == "line" else UNIT_PIXELS)
+        layers = estimator.hidden_outputs(unit_inputs)
+    states = [*(it for it in fit.snapshots if it[0] < last_epoch), (last_epoch, estimator)]
+    states = states[::-1][:: 1 + (len(states) - 1) // FRAMES][::-1]
+    draw = _lines if kind == "line" else _plane
 
     labels, classes = prepared.y_train[shown], dataset.classes
-    layers = estimator.hidden_outputs(grid.inputs(LINE_POINTS if kind == "line" else UNIT_PIXELS))
     truth = TRUTHS.get(dataset.name)
     return Playback(
         str(kind),
@@ -100,8 +93,8 @@ def record(trial: Trial, split: Future[Prepared], last_epoch: int) -> Playback |
         points=[_rounded(column) for column in points[shown].T],
         labels=_rounded(labels) if classes is None else np.searchsorted(classes, labels).tolist(),
         truth=_rounded(truth(grid.axes(LINE_POINTS)[0])) if truth else [],
-        epochs=epochs,
-        frames=frames,
+        epochs=[epoch for epoch, _ in states],
+        frames=[draw(state, inputs, dataset) for _, state in states],
         units=[_units(layer, str(kind)) for layer in layers[:1] + layers[1:][-1:]],
     )
 
@@ -125,7 +118,7 @@ class _Grid:
         return np.linspace(self.low, self.high, n_steps).T
 
     def inputs(self, n_steps: int) -> Any:
-        """Prepared for the network; on a plane, row after row from the top."""
+        """Prepared for the model; on a plane, row after row from the top."""
         first, *second = self.axes(n_steps)
         mesh = np.meshgrid(first, *(axis[::-1] for axis in second))
         rows = np.stack(mesh, axis=-1).reshape(-1, len(mesh))
@@ -133,12 +126,17 @@ class _Grid:
         return transform(self.prepared.preprocessor, table if self.dataset.is_table else rows)
 
 
-def _lines(estimator: Any, inputs: Any) -> list[Any]:
+def _lines(estimator: Any, inputs: Any, dataset: Dataset) -> list[Any]:
     """The prediction, or each class's probability."""
-    is_classifier = hasattr(estimator, "classes_")
-    return _rounded(
-        estimator.predict_proba(inputs).T if is_classifier else [estimator.predict(inputs)]
-    )
+    if dataset.classes is None:
+        return _rounded([np.ravel(estimator.predict(inputs))])
+    return _rounded(_probabilities(estimator, inputs, dataset).T)
+
+
+def _probabilities(estimator: Any, inputs: Any, dataset: Dataset) -> Any:
+    if hasattr(estimator, "predict_proba"):
+        return estimator.predict_proba(inputs)
+    return (estimator.predict(inputs)[:, None] == dataset.classes).astype(float)
 
 
 def _plane(estimator: Any, inputs: Any, dataset: Dataset) -> str:
@@ -146,7 +144,7 @@ def _plane(estimator: Any, inputs: Any, dataset: Dataset) -> str:
     if dataset.classes is None:
         middle, reach = np.mean(dataset.y), 2 * np.std(dataset.y)
         return _signed_image((estimator.predict(inputs) - middle).reshape(shape), reach, 0.6)
-    probabilities = estimator.predict_proba(inputs)
+    probabilities = _probabilities(estimator, inputs, dataset)
     sureness = (probabilities.max(axis=1) - (even := 1 / len(dataset.classes))) / (1 - even)
     return as_png(probabilities.argmax(axis=1).reshape(shape), sureness.reshape(shape))
 

@@ -1,115 +1,71 @@
-"""What scikit-learn's models reach on a split. Curves alone cannot tell weak from noisy."""
+"""What other models reach on a sweep's splits. Curves alone cannot tell weak from noisy."""
 
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from typing import Any
+from statistics import fmean
 
-import numpy as np
-from scipy import sparse
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.multioutput import MultiOutputRegressor
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
-from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.validation import has_fit_parameter
-
-from nnexp.data.preparing import Prepared
+from nnexp.config import Config, as_list
 from nnexp.data.settings import BuiltIn
-from nnexp.estimators.fitting import HALT
-from nnexp.study.results import BOOSTING
+from nnexp.models.choices import SHORT_NAMES
+from nnexp.study.fitting import Fitter
+from nnexp.study.results import DataFacts, Entry, Reference
 from nnexp.study.trial import Trial
+from nnexp.study.trying import merits_of
 
-KERNEL = "an RBF support vector machine"
 # Bounds on the cost for large data. A model fitted on a sample only understates what is reachable.
-MOST_CELLS = 5_000_000
-MOST_ROWS = {BOOSTING: 100_000, KERNEL: 2_000}
-MOST_ROWS_OTHERWISE = 10_000
+MOST_CELLS = {"boosting": 5_000_000, "other": 1_000_000}
+MOST_ROWS = {"boosting": 100_000, "svm": 2_000, "other": 10_000}
+SLOW_TO_PREDICT, MOST_PREDICTED = ("svm", "neighbours"), 10_000  # validation rows
 MOST_TREES = 2_000  # boosting grows one for each class in each round
 FEW_CLASSES = 3  # with more, boosting takes longer than a sweep's networks
+FEW_ROWS = 1_000  # validation rows; with more, one split tells which model leads
 
 
-def reference_scores(trial: Trial, prepared: Prepared, repeat: int) -> dict[str, float]:
-    """Costly boosting begins with the first repeat alone: see `by_model`."""
-    models = _models(trial, len(prepared.y_train))
-    if repeat and len(trial.dataset.class_sizes) > FEW_CLASSES:
-        models.pop(BOOSTING, None)
-    return _scores(trial, prepared, models)
+def fit_references(entry: Entry, fitter: Fitter) -> tuple[Reference, ...]:
+    """For the entry's data setting. A costly one goes beyond the first split only if it leads."""
+    data, n_repeats = entry.result.data, entry.trial.data.repeats
+    changes = {name: _changes(name, entry.trial, data) for name in _names(entry.trial, data)}
+    trials = {name: entry.trial.changed(it) for name, it in changes.items()}
+
+    def is_costly(name: str) -> bool:
+        return data.n_val > FEW_ROWS or (name == "boosting" and data.n_classes > FEW_CLASSES)
+
+    asked = [(trials[name], 1 if is_costly(name) else min(n_repeats, 5)) for name in trials]
+    # One may lack the probabilities that the metric needs.
+    merits = {name: it for name, it in zip(trials, merits_of(asked, fitter), strict=True) if it}
+    if merits:
+        n_shared = min(map(len, merits.values()))
+        leader = max(merits, key=lambda name: fmean(merits[name][:n_shared]))
+        merits[leader] = merits_of([(trials[leader], n_repeats)], fitter)[0] or merits[leader]
+    return tuple(
+        Reference(name, [data.sign * merit for merit in found], changes[name])
+        for name, found in merits.items()
+    )
 
 
-def by_model(
-    trial: Trial, splits: list[Prepared], scores: list[dict[str, float]]
-) -> dict[str, list[float]]:
-    """Each model's scores on every split, or on the first alone. Boosting goes on if it leads."""
-    first = scores[0]
-    if max(first, key=lambda name: trial.metric.sign * first[name], default=None) == BOOSTING:
-        boosting = {BOOSTING: _models(trial, 0)[BOOSTING]}
-        scores = [
-            known if BOOSTING in known else known | _scores(trial, split, boosting)
-            for split, known in zip(splits, scores, strict=True)
-        ]
-    everywhere = set(first).intersection(*scores)
-    return {
-        name: [each[name] for each in scores] if name in everywhere else [first[name]]
-        for name in first
+def _names(trial: Trial, data: DataFacts) -> list[str]:
+    asked = as_list(trial.config["references"])
+    if "auto" not in asked:
+        return [name for name in asked if name != "none"]
+    left_out = list(SLOW_TO_PREDICT) if data.n_val > MOST_PREDICTED else []
+    if isinstance(trial.data.source, BuiltIn):
+        left_out.append("boosting")  # it takes longer than a toy set's whole sweep
+    return [name for name in SHORT_NAMES if name not in left_out]
+
+
+def _changes(name: str, trial: Trial, data: DataFacts) -> Config:
+    """A sweep with these gives the reference's scores. It gets the values as they are."""
+    changes: Config = {
+        "estimator": name,
+        "params": {},
+        "scale": "standard",
+        "bins": 0,
+        "clip": False,
     }
-
-
-def _scores(trial: Trial, prepared: Prepared, models: dict[str, Any]) -> dict[str, float]:
-    most = max(200, MOST_CELLS // prepared.X_train.shape[1])
-    X, y = _sample(prepared.X_train, prepared.y_train, min(most, MOST_ROWS[BOOSTING]))
-    X_val, y_val = _sample(prepared.X_val, prepared.y_val, min(most, MOST_ROWS_OTHERWISE))
-    scaler = StandardScaler().fit(X)
-    X, X_val = scaler.transform(X), scaler.transform(X_val)
-    scores = {}
-    for name, model in models.items():
-        if HALT.get([0])[0]:
-            raise CancelledError
-        rows = slice(min(MOST_ROWS.get(name, MOST_ROWS_OTHERWISE), max(200, most // 5)))
-        rows = slice(None) if name == BOOSTING else rows
-        is_weighted = trial.metric.wants_balance and has_fit_parameter(model, "sample_weight")
-        weights = (
-            {"sample_weight": compute_sample_weight("balanced", y[rows])} if is_weighted else {}
-        )
-        # It may lack the probabilities that the metric needs, or its sample a class.
-        with suppress(AttributeError, KeyError, ValueError):
-            scores[name] = trial.score(model.fit(X[rows], y[rows], **weights), X_val, y_val)
-    return scores
-
-
-def _models(trial: Trial, n_rows: int) -> dict[str, Any]:
-    dataset = trial.dataset
-    trees = {"n_estimators": 12, "min_samples_leaf": 2, "max_features": 0.4, "random_state": 0}
-    near = {"n_neighbors": min(7, n_rows), "algorithm": "brute"}
-    rounds = {
-        "max_iter": min(100, MOST_TREES // max(len(dataset.class_sizes), 1)),
-        "random_state": 0,
-    }
-    pairs = {
-        "a linear model": (Ridge(), LogisticRegression(max_iter=40, tol=1e-3)),
-        KERNEL: (TransformedTargetRegressor(SVR(C=3), transformer=StandardScaler()), SVC(C=3)),
-        "a forest of extra trees": (ExtraTreesRegressor(**trees), ExtraTreesClassifier(**trees)),
-        "a nearest-neighbour model": (KNeighborsRegressor(**near), KNeighborsClassifier(**near)),
-        BOOSTING: (
-            HistGradientBoostingRegressor(**rounds),
-            HistGradientBoostingClassifier(**rounds),
-        ),
-    }
-    if isinstance(trial.data.source, BuiltIn):  # it takes longer than a toy set's whole sweep
-        del pairs[BOOSTING]
-    models = {name: pair[dataset.classes is not None] for name, pair in pairs.items()}
-    if dataset.y.ndim == 2:
-        return {name: MultiOutputRegressor(model) for name, model in models.items()}
-    return models
-
-
-def _sample(X: Any, y: Any, most: int) -> tuple[Any, Any]:
-    rows = np.random.default_rng(0).permutation(len(y))[:most]
-    return (X[rows].toarray() if sparse.issparse(X) else X[rows]).astype(np.float64), y[rows]
+    if name == "boosting" and 100 * data.n_classes > MOST_TREES:
+        changes["params"] = {"max_iter": MOST_TREES // data.n_classes}
+    n_cells, n_rows = (it.get(name, it["other"]) for it in (MOST_CELLS, MOST_ROWS))
+    most = max(min(n_cells // data.n_inputs, n_rows), 200, 2 * data.n_classes)
+    if data.n_train > most:
+        changes["train_size"] = most
+        if trial.dataset.order is not None:  # there, a count would move the splits
+            changes["train_size"] = float(f"{most / (data.n_rows - data.n_test - data.n_val):.2g}")
+    return changes

@@ -1,8 +1,7 @@
-"""Train a winner once more, and only then look at the test rows."""
+"""Choose a winner, train it once more, and only then look at the test rows."""
 
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import replace
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -11,101 +10,70 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
-from nnexp.data.splitting import final_split, known_groups_split
-from nnexp.estimators.fitting import DivergenceError
-from nnexp.estimators.settings import stops_on_folds
+from nnexp.data.splitting import final_split
+from nnexp.models.protocol import Fit
 from nnexp.study import assessing
-from nnexp.study.repeats import fit
-from nnexp.study.results import Result, Winner
-from nnexp.study.running import prepare_repeat
-from nnexp.study.trial import Trial
+from nnexp.study.fitting import Fitter
+from nnexp.study.results import Entry, Winner, scale_of
+from nnexp.verdicts.winner import Candidate, choose
 
 RESIDUALS_KEPT = 2000
-ATTEMPTS = 3
-UNLUCKY = 1.1  # times the expected training loss
 
 
-def refit(trial: Trial, result: Result) -> tuple[Pipeline, Winner]:
-    dataset, split = trial.dataset, final_split(trial.dataset, trial.data)
-    prepared = prepare(dataset, split, trial.data)
-    cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
-    # One network has no rows left to stop on, so it trains for as long as patience found best.
-    needs_rows = trial.network.patience and not stops_on_folds(trial.network)
-    changes = {"patience": None, "epochs": result.best_epoch} if needs_rows else {}
-    estimator = _sound_fit(trial.changed(changes), prepared, result)
+def choose_winner(entries: list[Entry]) -> Entry | None:
+    """Among those of one data setting."""
+    if not (trained := [entry for entry in entries if not entry.result.diverged_at]):
+        return None
+    results = [entry.result for entry in trained]
+    candidates = [Candidate(it.merits("val"), it.val_loss, it.n_parameters) for it in results]
+    prefers_small = results[0].config["pick"] == "smallest"
+    return trained[choose(candidates, scale_of(trained), prefers_small=prefers_small)]
 
-    first = prepare_repeat(trial, dataset, 0)
-    unseen = trial.estimator(random_state=split.seed)  # it has not seen its validation rows
-    fit(unseen, dataset, first, validate=bool(trial.network.patience))
-    shown = prepared if len(split.val) else first
+
+def refit(entry: Entry, fitter: Fitter) -> Future[tuple[Pipeline, Winner]]:
+    trial, known = entry.trial, None
+    if trial.dataset.with_known_groups is not None:
+        known = fitter.fit(trial, "known groups")
+    return fitter.submit(_refit, entry, fitter.rows(trial, 0), fitter.fit(trial, 0), known)
+
+
+def _refit(
+    entry: Entry, first_rows: Future[Prepared], first_fit: Future[Fit], known: Future[Fit] | None
+) -> tuple[Pipeline, Winner]:
+    trial, dataset, model = entry.trial, entry.trial.dataset, entry.trial.model
+    split = final_split(dataset, trial.data)
+    rows = prepare(dataset, split, trial.data)
+    estimator = model.refit(replace(rows, X_val=None, y_val=rows.y_val[:0]), entry.result.course())
+
+    first = first_rows.result()
+    unseen = Pipeline([("prepare", first.preprocessor), *model.steps(first_fit.result().estimator)])
+    shown = rows if len(split.val) else first
+    known_scores = None if known is None or known.exception() else known.result().scores
     winner = Winner(
         n_fitted=len(split.train),
         test_score=None,
         held_out=_mistakes(dataset, shown.y_val, estimator.predict(shown.X_val)),
         target=dataset.target,
         columns=dataset.cleaner.columns,
-        file_columns=list(cleaner.file_columns),
-        importances=assessing.importances(trial, unseen, first),
+        file_columns=list(dataset.cleaner.file_columns),
+        importances=assessing.importances(trial, unseen, first.split.val),
         group_name=dataset.group_name,
-        known_groups_score=_score_on_known_groups(trial),
+        known_groups_score=known_scores.val if known_scores else None,
     )
     if len(split.val):
-        score = trial.score(estimator, prepared.X_val, prepared.y_val)
+        score = trial.score(estimator, rows.X_val, rows.y_val)
         winner = replace(
             winner,
             test_score=score,
-            interval=assessing.interval(trial, estimator, prepared, score),
-            baseline=trial.baseline(prepared.y_train, prepared.y_val),
+            interval=assessing.interval(trial, estimator, rows, score),
+            baseline=trial.baseline(rows.y_train, rows.y_val),
         )
-    if dataset.typed_classes is not None:
-        cleaner = replace(cleaner, class_names=_retype_classes(estimator, dataset))
-    steps = [("clean", cleaner), ("prepare", prepared.preprocessor), ("network", estimator)]
+    cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
+    if dataset.typed_classes is not None:  # such as True and 2.5, which were trained on as text
+        order = model.relabel(estimator, np.asarray(dataset.typed_classes))
+        cleaner = replace(cleaner, class_names=[cleaner.class_names[at] for at in order])
+    steps = [("clean", cleaner), ("prepare", rows.preprocessor), *model.steps(estimator)]
     return Pipeline(steps), winner
-
-
-def _score_on_known_groups(trial: Trial) -> float | None:
-    if (known := trial.dataset.with_known_groups) is None:
-        return None
-    with suppress(ValueError):  # it diverged, or the metric is not defined on these rows
-        prepared = prepare(known, known_groups_split(trial.dataset, trial.data), trial.data)
-        estimator = trial.estimator(random_state=prepared.split.seed)
-        fit(estimator, known, prepared)
-        return trial.score(estimator, prepared.X_val, prepared.y_val)
-    return None
-
-
-def _sound_fit(trial: Trial, prepared: Prepared, result: Result) -> Any:
-    """An unlucky start shows in the training loss, so it is tried again with other weights."""
-    # With more rows to fit, the repeats' training loss rises towards their validation loss.
-    train, val = (median(result.final[f"{side}_loss"]) for side in ("train", "val"))
-    expected, fits, error = UNLUCKY * max(train, (train + val) / 2), {}, None
-    for attempt in range(ATTEMPTS):
-        estimator = trial.estimator(random_state=(prepared.split.seed + attempt) % 2**32)
-        try:
-            fit(estimator, trial.dataset, prepared, validate=False)
-        except DivergenceError as diverged:
-            error = diverged
-            continue
-        fits[loss := estimator.mean_loss(prepared.X_train, prepared.y_train)] = estimator
-        if loss <= expected or trial.network.ensemble > 1:  # which averages its luck
-            break
-    if error and not fits:
-        raise error
-    return fits[min(fits)]
-
-
-def _retype_classes(estimator: Any, dataset: Dataset) -> list[str]:
-    """Give the labels the type that they came in. Returns their names in `classes_`'s order."""
-    typed, labels = np.asarray(dataset.typed_classes), map(str, estimator.classes_)
-    if isinstance(estimator.class_weight, dict):
-        values = dict(zip(labels, typed.tolist(), strict=True))
-        estimator.class_weight = {values[str(k)]: it for k, it in estimator.class_weight.items()}
-    order = np.argsort(typed)  # as text, 10.5 comes before 2.5
-    estimator.classes_ = typed[order]
-    for last in (network.layers[-1] for network in estimator.networks_):
-        for part in (last.weights, last.biases):  # two classes share one unit
-            part[...] = part[..., order] if part.shape[-1] > 1 else part * (order[1] - order[0])
-    return [dataset.cleaner.class_names[at] for at in order]
 
 
 def _mistakes(dataset: Dataset, actual: Any, predicted: Any) -> dict[str, Any]:

@@ -1,22 +1,26 @@
-"""What a sweep found, as plain data. `Result` and `Winner` are also what MLflow stores as JSON."""
+"""What a sweep found, as frozen values. `Result` and `Winner` are what MLflow stores as JSON."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from math import inf
-from statistics import fmean, stdev
-from typing import TYPE_CHECKING, Any, Literal
+from functools import cached_property
+from math import inf, nan
+from statistics import fmean, median, stdev
+from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+
+from nnexp.config import Config
+from nnexp.models.protocol import Course, Sides
+from nnexp.verdicts.differences import Scale
+from nnexp.verdicts.evidence import Cause
+from nnexp.verdicts.rules import Label
 
 if TYPE_CHECKING:
     from nnexp.study.trial import Trial
-
-Label = Literal["underfit", "good", "overfit", "diverged", "inconclusive"]
-Cause = Literal["capacity", "epochs", "stalled", "imbalance", "overtrained", "data", "drift"]
-Advice = dict[str, list[Any]]  # the values to try for each key
-
-CURVE_NAMES = ("train_loss", "val_loss", "train_score", "val_score")
-BOOSTING = "gradient boosting"  # among the references
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +33,7 @@ class DataFacts:
     metric_label: str
     sign: int  # 1 where a higher score is better, and -1 where a lower one is
     is_share: bool  # whether the metric runs from 0 to 1
-    needs_weights: bool  # whether the classes are uneven, and the metric counts them alike
     n_effective: float  # so many validation rows in even classes would give as steady a score
-    n_compared: int  # the repeats that references and remedies are tried on
     target: str
     columns: list[str]
     notes: list[str]  # what was understood of a table
@@ -42,20 +44,6 @@ class DataFacts:
     n_inputs: int  # after encoding
     n_classes: int  # 0 for a regression
     chance: float  # the score of always giving the same answer
-    references: dict[str, list[float]]  # scikit-learn models' validation scores, by repeat
-
-    @property
-    def best_reference(self) -> tuple[str, list[float]] | None:
-        """Its name and scores. One that was tried on fewer splits does not compare."""
-        most = max(map(len, self.references.values()), default=0)
-        whole = [pair for pair in self.references.items() if len(pair[1]) == most]
-        return max(whole, key=lambda pair: self.sign * fmean(pair[1]), default=None)
-
-    def shown_reference(self, name: str) -> str:
-        scores = self.references[name]
-        is_partial = len(scores) < self.n_compared
-        splits = f" on {len(scores)} of {self.n_compared} splits" if is_partial else ""
-        return self.shown(fmean(scores)) + splits
 
     @property
     def curve_label(self) -> str:
@@ -64,17 +52,18 @@ class DataFacts:
     @property
     def perfect(self) -> float:
         """The highest merit that there is."""
-        return 0 if self.sign < 0 else 1 if self.is_share or self.metric == "r2" else inf
+        if self.sign < 0:
+            return 0
+        return 1 if self.is_share or self.metric == "r2" else inf
+
+    def to_beat(self, baseline: float) -> float:
+        """As a merit. Under a trend the baseline's R² is below 0, which is still no skill."""
+        return max(baseline, 0) if self.metric == "r2" else self.sign * baseline
 
     def shown(self, score: float) -> str:
-        is_plain = 0.01 <= abs(score) < 100 or (self.perfect == 1 and abs(score) < 1)
-        return (
-            f"{score:z.3f}"
-            if is_plain
-            else f"{score:,.0f}"
-            if 100 <= score < 1e9
-            else f"{score:.3g}"
-        )
+        if 0.01 <= abs(score) < 100 or (self.perfect == 1 and abs(score) < 1):
+            return f"{score:z.3f}"
+        return f"{score:,.0f}" if 100 <= score < 1e9 else f"{score:.3g}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,10 +73,10 @@ class Result:
     fingerprint: str
     config: dict[str, Any]  # as stored; `Entry.trial` has it typed
     data: DataFacts
-    widths: list[int]
-    n_parameters: int
-    final: dict[str, list[float]]  # the finished network's losses and scores, by repeat
-    epochs: list[int]  # where `mean` and `deviation` are given
+    n_parameters: int | None  # only a network's are counted
+    final: dict[str, list[float]]  # the finished model's losses and scores, by repeat
+    halves: list[list[float]]  # the score on each half of the validation rows, by repeat
+    epochs: list[int]  # where `mean` and `deviation` are given; a model may have no curves
     mean: dict[str, list[float]]
     deviation: dict[str, list[float]]
     diverged_at: list[int]  # an epoch for each repeat that diverged
@@ -95,7 +84,7 @@ class Result:
     versions: dict[str, str]
 
     def average(self, curve: str) -> float:
-        return fmean(self.final[curve]) if self.final[curve] else float("nan")
+        return fmean(self.final[curve]) if self.final[curve] else nan
 
     def spread(self, curve: str) -> float:
         return stdev(self.final[curve]) if len(self.final[curve]) > 1 else 0.0
@@ -111,12 +100,22 @@ class Result:
     @property
     def val_loss(self) -> float:
         """What a Hydra sweeper minimises."""
-        return float("inf") if self.diverged_at else self.average("val_loss")
+        return inf if self.diverged_at else self.average("val_loss")
 
     @property
     def best_epoch(self) -> int:
-        """Where the mean validation loss is lowest."""
-        return min(zip(self.mean["val_loss"], self.epochs, strict=True))[1]
+        """Where the mean validation loss is lowest; 0 without curves."""
+        return min(zip(self.mean["val_loss"], self.epochs, strict=True), default=(0, 0))[1]
+
+    def course(self) -> Course:
+        peak_epoch = self.best_epoch
+        if self.epochs and self.data.metric == self.data.score_name:  # it often peaks later
+            window = 1 + len(self.epochs) // 20
+            smooth = pd.Series(self.mean["val_score"]).rolling(window, 1, center=True).mean()
+            peak_epoch = self.epochs[int(np.argmax(smooth))]
+        losses = Sides(*(median(self.final[f"{side}_loss"] or [nan]) for side in Sides._fields))
+        last_epoch = max(self.epochs, default=0)
+        return Course(self.data.n_train, last_epoch, self.best_epoch, peak_epoch, losses)
 
     def summaries(self) -> dict[str, float]:
         summaries: dict[str, float] = {}
@@ -132,7 +131,9 @@ class Result:
                 "best_epoch": self.best_epoch,
                 "best_val_loss": min(self.mean["val_loss"]),
             }
-        return summaries | {"n_parameters": self.n_parameters}
+        if self.n_parameters is not None:
+            summaries["n_parameters"] = self.n_parameters
+        return summaries
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Result":
@@ -147,11 +148,28 @@ class Verdict:
     reason: str  # the figures behind it
     agreeing: int  # how many repeats, each judged alone, point the same way
     n_compared: int  # of how many
-    advice: Advice
+    advice: Config  # the changes that were measured to help, if any
     remark: str | None = None
 
     def __str__(self) -> str:
         return f"{self.label}, {self.cause}" if self.cause else self.label
+
+
+UNJUDGED = Verdict("inconclusive", None, "It is not judged yet.", 0, 0, {})
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """Another kind of model, on a data setting's splits."""
+
+    name: str
+    scores: list[float]  # on the validation rows of the first repeats, or of all
+    changes: Config  # a sweep with these gives these scores
+
+
+class Failure(NamedTuple):
+    name: str
+    error: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,15 +206,15 @@ class Playback:
     units: list[list[Any]] = field(default_factory=list)  # of the first and the last hidden layer
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """A result in its sweep."""
 
     trial: "Trial"
     result: Result
-    curves_csv: str = ""  # every repeat and epoch; a store may take it over
-    run_id: str = ""  # once it is in MLflow
-    verdict: Verdict = Verdict("inconclusive", None, "It is not judged yet.", 0, 0, {})
+    curves: pd.DataFrame | None = None  # every repeat and epoch, unless only the store has them
+    run_id: str = ""  # of the run in MLflow
+    verdict: Verdict = UNJUDGED
     winner: Winner | None = None
     pipeline: Any = None  # a winner's, fitted
     playback: Playback | None = None
@@ -209,25 +227,40 @@ class Entry:
     def swept(self) -> dict[str, Any]:
         return self.trial.swept
 
+    @property
+    def beats_baseline(self) -> bool:
+        """On the test rows, where it is a winner and has any."""
+        winner, data = self.winner, self.result.data
+        if not winner or winner.test_score is None or winner.baseline is None:
+            return True
+        return data.sign * winner.test_score > data.to_beat(winner.baseline)
 
-@dataclass(slots=True)
+
+class Origin(NamedTuple):
+    """How a sweep was asked for."""
+
+    command: str  # or the call
+    is_python: bool = False
+    experiment: str | None = None  # if a command can name it in place of its keys
+    typed_keys: Sequence[str] = ()  # those that were set beside the experiment
+
+
+@dataclass(frozen=True)
 class Sweep:
-    command: str  # or the call, in Python
+    origin: Origin
     n_planned: int  # 0 where it is not known
     id: str = field(default_factory=lambda: f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:4]}")
     started: str = field(default_factory=lambda: datetime.now(UTC).isoformat("T", "microseconds"))
-    entries: list[Entry] = field(default_factory=list)
-    failures: list[tuple[str, str]] = field(default_factory=list)  # (name, error)
+    entries: Sequence[Entry] = ()
+    failures: Sequence[Failure] = ()
+    references: Mapping[str, Sequence[Reference]] = field(default_factory=dict)  # by data setting
+    n_earlier_tests: int = 0  # other sweeps in the store that scored the same test rows
 
-    @property
-    def is_python(self) -> bool:
-        return self.command.startswith("nnexp.sweep(")
-
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         return list({key: None for entry in self.entries for key in entry.swept})
 
-    @property
+    @cached_property
     def winners(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.winner]
 
@@ -246,28 +279,57 @@ class Sweep:
 
     def by_setting(self) -> list[list[Entry]]:
         """The entries that share their splits."""
+        return list(self._settings.values())
+
+    def beside(self, entry: Entry) -> list[Entry]:
+        """The entries of its data setting, itself among them."""
+        return self._settings[entry.result.data.setting]
+
+    def references_for(self, entry: Entry) -> Sequence[Reference]:
+        return self.references.get(entry.result.data.setting, ())
+
+    @cached_property
+    def _settings(self) -> dict[str, list[Entry]]:
         groups: dict[str, list[Entry]] = {}
         for entry in self.entries:
             groups.setdefault(entry.result.data.setting, []).append(entry)
-        return list(groups.values())
-
-    def why_no_winner(self, entries: list[Entry] | None = None) -> str:
-        """Among `entries`, by default all."""
-        entries = self.entries if entries is None else entries
-        n_done = len(self.entries) + len(self.failures)
-        n_diverged = sum(bool(entry.result.diverged_at) for entry in entries)
-        if n_done < self.n_planned or (n_diverged < len(entries) and not self.failures):
-            planned = f" of {self.n_planned:,}" if self.n_planned else ""
-            return f"The sweep stopped after {n_done:,}{planned} configurations. Resume it."
-        counts = {"diverged": n_diverged, "failed": len(self.failures)}
-        n_all = len(entries) + len(self.failures)
-        return " ".join(f"{n:,} of {n_all:,} networks {what}." for what, n in counts.items() if n)
+        return groups
 
 
-def examples_of(entries: list[Entry], most: int) -> list[Entry]:
+def scale_of(entries: Sequence[Entry], references: Sequence[Reference] = ()) -> Scale:
+    """For the entries of one data setting."""
+    data = entries[0].result.data
+    if data.metric == "r2":
+        unit = 1.0
+    elif data.is_share:  # where the baseline is nearly perfect, small differences are all there is
+        unit = min(1, max(5 * (1 - data.chance), 0.01))
+    else:
+        best = 0.0
+        if data.sign > 0:  # the user's own scorer, which may have any range
+            merits = [entry.result.merit for entry in entries if not entry.result.diverged_at]
+            best = max([*merits, *(fmean(each.scores) for each in references)], default=0.0)
+        unit = max(abs(data.chance), abs(best - data.chance), 1e-12) * (2 if data.n_classes else 1)
+    overlap = data.n_val / (data.n_rows - data.n_test - data.n_val) if data.n_test else 0.0
+    baseline, n_rows = data.to_beat(data.chance), data.n_effective
+    return Scale(baseline, n_rows, overlap, unit, data.perfect, data.is_share, data.n_classes)
+
+
+def best_reference(references: Sequence[Reference], entry: Entry) -> Reference | None:
+    """Of those that were scored on all the entry's splits, and are not its own model."""
+    config, sign = entry.result.config, entry.result.data.sign
+    others = [
+        reference
+        for reference in references
+        if len(reference.scores) == config["repeats"]
+        and any(config[key] != value for key, value in reference.changes.items())
+    ]
+    return max(others, key=lambda reference: sign * fmean(reference.scores), default=None)
+
+
+def examples_of(entries: Sequence[Entry], most: int) -> list[Entry]:
     """All of them if they fit; else a winner, one of each finding, and an even spread."""
     if len(entries) <= most:
-        return entries
+        return list(entries)
     best = max(
         range(len(entries)), key=lambda at: (bool(entries[at].winner), entries[at].result.merit)
     )

@@ -1,212 +1,182 @@
-"""Run trials on one pool of threads. The engine releases the GIL, so they need no processes."""
+"""Train a sweep's trials, and sum each one's repeats up into its `Result`."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from functools import partial
-from threading import Lock
-from typing import Any, Self
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
+from statistics import fmean, harmonic_mean
+from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+import pandas as pd
 
-from nnexp.data.dataset import Dataset
-from nnexp.data.memory import release_memory
-from nnexp.data.preparing import Prepared, prepare
-from nnexp.data.splitting import draw_split
-from nnexp.estimators.fitting import HALT
-from nnexp.study.references import by_model, reference_scores
-from nnexp.study.repeats import Repeat, data_facts, repeats_to_compare, summarise, train_repeat
-from nnexp.study.results import DataFacts, Result
+import nnexp
+from nnexp.data.preparing import Prepared
+from nnexp.data.settings import CLASSIFICATION
+from nnexp.data.splitting import rows_for_test
+from nnexp.engine.compilation import Floats
+from nnexp.models.protocol import CURVE_NAMES, Fit
+from nnexp.study import diagnostics
+from nnexp.study.fingerprints import LIBRARIES
+from nnexp.study.fitting import Fitter, preparation_of
+from nnexp.study.results import DataFacts, Entry, Failure, Result
 from nnexp.study.trial import Trial
 
-TRIALS_AHEAD = 24  # keeps the pool busy while the caller is, and memory flat however long the sweep
-LARGE_SPLIT = 5_000_000  # cells
-STOP_SECONDS = 0.8  # a fit stops at once, but a compilation or a reference model cannot
-_PREPARING = Lock()  # it holds the GIL anyway, and two at once would take twice the memory
+TRIALS_AHEAD = 24  # keeps the threads busy while the caller is, and memory flat in any sweep
+MOST_POINTS = 300  # on a stored curve; MLflow's charts ask for no more than 320
+EARLY_POINTS = 30
+MOST_NAMED_COLUMNS = 200
+BASELINE_REPEATS = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """A trial's result and full curves, or the error that stopped it."""
-
+class _Started(NamedTuple):
     trial: Trial
-    result: Result | None = None
-    curves_csv: str = ""
-    error: str = ""
-
-
-class Pool(ThreadPoolExecutor):
-    """Threads for fits, each with one BLAS thread. Leaving its block stops the fits that remain."""
-
-    def __init__(self, n_threads: int) -> None:
-        self.n_threads, self._libraries = n_threads, ThreadpoolController()
-        self._halt = np.zeros(1, np.int64)
-        super().__init__(n_threads, initializer=self._set_up_thread)
-
-    def __enter__(self) -> Self:
-        self._limits = self._libraries.limit(limits=1)
-        return self
-
-    def __exit__(self, *_error: object) -> None:
-        self._halt[0] = 1
-        self.shutdown(wait=False, cancel_futures=True)
-        deadline = time.monotonic() + STOP_SECONDS
-        for thread in self._threads:
-            thread.join(max(0, deadline - time.monotonic()))
-        self._limits.restore_original_limits()
-
-    def _set_up_thread(self) -> None:
-        self._libraries.limit(limits=1, user_api="openmp")  # unlike BLAS's, it is for one thread
-        HALT.set(self._halt)
+    rows: list[Future[Prepared]]
+    fits: list[Future[Fit]]
 
 
 class Runner:
-    """Starts training at once, and yields each trial's `Outcome` as it finishes.
+    """Starts training at once, and gives each trial as it finishes."""
 
-    No job waits for one that was submitted after it, so the pool cannot deadlock. Every fit has
-    its own seed and one BLAS thread, so the numbers do not depend on the number of threads.
-    """
-
-    def __init__(
-        self, trials: Sequence[Trial], pool: Pool, known: Iterable[DataFacts] = ()
-    ) -> None:
-        """`known` spares the references of data settings that were trained on before."""
-        self._known = {facts.setting: facts for facts in known}
+    def __init__(self, trials: Sequence[Trial], fitter: Fitter) -> None:
         self.n_fits = sum(trial.data.repeats for trial in trials)
-        self.n_fits_done = 0
-        self._pool, self._most_ahead = pool, max(TRIALS_AHEAD, 2 * pool.n_threads)
-        self._submissions = self._submit(_in_training_order(trials))
-        self._ahead: list[Future[Outcome]] = []
+        self._fitter, self._waiting = fitter, _in_training_order(trials)[::-1]
+        self._started: list[_Started] = []
+        self._facts: dict[str, DataFacts] = {}
+        self._n_given = 0
         self._top_up()
 
-    def outcomes(self, while_waiting: Callable[[], object] = lambda: None) -> Iterator[Outcome]:
-        while self._ahead:
-            wait(self._ahead, timeout=0.1, return_when=FIRST_COMPLETED)
-            while_waiting()
-            if done := next((future for future in self._ahead if future.done()), None):
-                self._ahead.remove(done)
-                self._top_up()
-                yield done.result()
+    @property
+    def n_fits_done(self) -> int:
+        return self._n_given + sum(fit.done() for each in self._started for fit in each.fits)
 
-    def finished(self) -> list[Outcome]:
-        """The outcomes that are ready and have not been yielded."""
-        return [future.result() for future in self._ahead if future.done()]
+    def outcomes(
+        self, while_waiting: Callable[[], object] = lambda: None
+    ) -> Iterator[Entry | tuple[Trial, Failure]]:
+        while self._started:
+            wait(self._started[0].fits, timeout=0.1)
+            while_waiting()
+            yield from self.finished()
+            self._top_up()
+
+    def finished(self) -> Iterator[Entry | tuple[Trial, Failure]]:
+        """Those that are ready and have not been given."""
+        for started in [each for each in self._started if all(fit.done() for fit in each.fits)]:
+            outcome = self._outcome(*started)
+            self._started.remove(started)
+            self._n_given += len(started.fits)
+            yield outcome
 
     def _top_up(self) -> None:
-        while len(self._ahead) < self._most_ahead and (future := next(self._submissions, None)):
-            self._ahead.append(future)
+        while self._waiting and len(self._started) < max(TRIALS_AHEAD, 2 * self._fitter.n_threads):
+            trial = self._waiting.pop()
+            repeats = range(trial.data.repeats)
+            rows = [self._fitter.rows(trial, repeat) for repeat in repeats[:BASELINE_REPEATS]]
+            fits = [self._fitter.fit(trial, repeat, with_curves=True) for repeat in repeats]
+            self._started.append(_Started(trial, rows, fits))
 
-    def _submit(self, trials: list[Trial]) -> Iterator[Future[Outcome]]:
-        previous: Trial | None = None
-        fits: list[Future[Repeat]] = []
-        for trial in trials:
-            dataset, n_compared = trial.dataset, repeats_to_compare(trial)
-            is_new_setting = previous is None or previous.setting != trial.setting
-            if previous is None or previous.inputs != trial.inputs:
-                splits = self._prepare(trial, range(n_compared))
-                if is_new_setting:  # so that they run while a large table's other splits are made
-                    gather_facts = self._start_references(trial, splits[:])
-                splits += self._prepare(trial, range(n_compared, trial.data.repeats))
-            goes_on = previous is not None and _family(previous) == _family(trial)
-            fits = [
-                self._pool.submit(self._train, trial, dataset, split, fits[at] if goes_on else None)
-                for at, split in enumerate(splits)
-            ]
-            if is_new_setting:
-                facts = self._pool.submit(gather_facts)
-                del gather_facts  # it holds splits
-            previous = trial
-            yield _when_all_done([*fits, facts], partial(_outcome, trial, facts, fits))
-
-    def _prepare(self, trial: Trial, repeats: range) -> list[Future[Prepared]]:
-        return [self._pool.submit(prepare_repeat, trial, trial.dataset, at) for at in repeats]
-
-    def _start_references(
-        self, trial: Trial, splits: list[Future[Prepared]]
-    ) -> Callable[[], DataFacts]:
-        """What it returns waits for them."""
-        if trial.setting in self._known:
-            return lambda: self._known[trial.setting]
-        if trial.data.bins or trial.data.clip:  # references get the values as they are
-            splits = self._prepare(trial.changed({"bins": 0, "clip": False}), range(len(splits)))
-        scores = [
-            self._pool.submit(lambda at: reference_scores(trial, splits[at].result(), at), at)
-            for at in range(len(splits))
-        ]
-
-        def facts() -> DataFacts:
-            ready = [split.result() for split in splits]
-            return data_facts(trial, ready, by_model(trial, ready, [it.result() for it in scores]))
-
-        return facts
-
-    def _train(
-        self,
-        trial: Trial,
-        dataset: Dataset,
-        split: Future[Prepared],
-        earlier: Future[Repeat] | None,
-    ) -> Repeat:
+    def _outcome(
+        self, trial: Trial, rows: list[Future[Prepared]], fits: list[Future[Fit]]
+    ) -> Entry | tuple[Trial, Failure]:
         try:
-            return train_repeat(
-                trial, dataset, split.result(), earlier.result() if earlier else None
-            )
-        finally:
-            self.n_fits_done += 1
-
-
-def _when_all_done(futures: list[Future[Any]], finish: Callable[[], Outcome]) -> Future[Outcome]:
-    """Call `finish` in the thread that ends last, so that no thread idles waiting for it."""
-    combined: Future[Outcome] = Future()
-    tickets = iter(range(len(futures) - 1, -1, -1))
-    # A future keeps its callbacks for good, so this one must let go of the networks it can reach.
-    pending = [(combined, finish)]
-
-    def count(_: Future[Any]) -> None:
-        if next(tickets) == 0:
-            future, function = pending.pop()
-            future.set_result(function())
-
-    for future in futures:
-        future.add_done_callback(count)
-    return combined
-
-
-def prepare_repeat(trial: Trial, dataset: Dataset, repeat: int) -> Prepared:
-    with _PREPARING:
-        split = draw_split(dataset, trial.data, repeat)
-        prepared = prepare(dataset, split, trial.data)
-        if prepared.X_train.size > LARGE_SPLIT:
-            release_memory()
-        return prepared
-
-
-def _outcome(trial: Trial, facts: Future[DataFacts], fits: list[Future[Repeat]]) -> Outcome:
-    try:
-        return Outcome(trial, *summarise(trial, facts.result(), [fit.result() for fit in fits]))
-    except Exception as error:  # one trial's failure is reported, and does not stop the others
-        return Outcome(trial, error=f"{type(error).__name__}: {error}")
-
-
-def _family(trial: Trial) -> str:
-    """Equal for trials that are one fit read at different epochs, or at the same one."""
-    network = trial.network
-    settings = network.by_key() | {"hidden": network.widths, "width": None}
-    if not network.widths:
-        settings["activation"] = settings["residual"] = None
-    if network.can_pause:
-        settings["epochs"] = None
-    return repr([trial.inputs, trial.measures, settings])
+            if trial.setting not in self._facts:
+                self._facts[trial.setting] = _data_facts(trial, [each.result() for each in rows])
+            return _summarised(trial, self._facts[trial.setting], [fit.result() for fit in fits])
+        except Exception as error:  # one trial's failure is reported, and does not stop the others
+            return trial, Failure(trial.name, f"{type(error).__name__}: {error}")
 
 
 def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:
     """As given, but with those that share splits together, and those that share a fit in a row."""
-    first_seen: dict[str, int] = {}
+    first_seen: dict[Any, int] = {}
 
     def place(trial: Trial) -> list[int]:
-        keys = trial.setting, trial.inputs, _family(trial)
-        return [*(first_seen.setdefault(it, len(first_seen)) for it in keys), trial.network.epochs]
+        model, preparation = trial.model, preparation_of(trial)
+        keys = trial.setting, preparation, (preparation, model.family())
+        return [*(first_seen.setdefault(key, len(first_seen)) for key in keys), model.epochs]
 
     return sorted(trials, key=place)
+
+
+def _data_facts(trial: Trial, splits: list[Prepared]) -> DataFacts:
+    dataset, metric, first = trial.dataset, trial.metric, splits[0]
+    sizes, n_val = dataset.class_sizes, len(first.y_val)
+    evenness = 1.0
+    if sizes.size and trial.metric_name != "accuracy":
+        evenness = float(harmonic_mean(sizes.tolist()) / sizes.mean())
+    return DataFacts(
+        name=dataset.name,
+        digest=dataset.digest,
+        setting=trial.setting,
+        score_name=trial.score_name,
+        metric=trial.metric_name,
+        metric_label=metric.label,
+        sign=metric.sign,
+        is_share=metric.task == CLASSIFICATION and metric.sign > 0,
+        n_effective=n_val * evenness,
+        target=dataset.target,
+        columns=dataset.cleaner.columns[:MOST_NAMED_COLUMNS],
+        notes=list(dataset.notes),
+        n_rows=len(dataset.y),
+        n_train=len(first.y_train),
+        n_val=n_val,
+        n_test=len(rows_for_test(dataset, trial.data.seed)),
+        n_inputs=first.X_train.shape[1],
+        n_classes=len(sizes),
+        chance=fmean(trial.baseline(split.y_train, split.y_val) for split in splits),
+    )
+
+
+def _summarised(trial: Trial, data: DataFacts, fits: list[Fit]) -> Entry:
+    lengths = [len(fit.curves) for fit in fits]
+    diverged_at = [len(fit.curves) + 1 for fit in fits if fit.estimator is None]
+    length = min(diverged_at) - 1 if diverged_at else max(lengths)
+    # A repeat that stopped early stays at its last values.
+    curves = np.array([it.curves[np.minimum(np.arange(length), len(it.curves) - 1)] for it in fits])
+    mean, deviation = curves.mean(axis=0), curves.std(axis=0, ddof=min(1, len(fits) - 1))
+    kept, trained = _thinned(mean), [] if diverged_at else fits
+    result = Result(
+        fingerprint=trial.fingerprint,
+        config=trial.config,
+        data=replace(data, n_inputs=fits[0].n_inputs),  # it depends on `bins`
+        n_parameters=trial.model.size(fits[0].n_inputs),
+        final=_by_name([[*(fit.losses or ()), *(fit.scores or ())] for fit in trained]),
+        halves=[list(fit.halves) for fit in trained],
+        epochs=(kept + 1).tolist(),
+        mean=_by_name(mean[kept]),
+        deviation=_by_name(deviation[kept]),
+        diverged_at=diverged_at,
+        measures=diagnostics.combined([fit.measures for fit in trained]),
+        versions=_versions(),
+    )
+    columns = {
+        "repeat": np.repeat(np.arange(len(fits)), lengths),
+        "epoch": np.concatenate([np.arange(1, n + 1) for n in lengths]),
+        **dict(zip(CURVE_NAMES, np.concatenate([fit.curves for fit in fits]).T, strict=True)),
+    }
+    return Entry(trial, result, pd.DataFrame(columns, copy=False))
+
+
+def _by_name(rows: Any) -> dict[str, list[float]]:
+    return dict(zip(CURVE_NAMES, np.reshape(rows, (-1, len(CURVE_NAMES))).T.tolist(), strict=True))
+
+
+def _thinned(mean: Floats) -> Any:
+    """What to keep of a long curve: the early epochs, the best, the last, and some between."""
+    length = len(mean)
+    if length <= MOST_POINTS:
+        return np.arange(length)
+    best = [mean[:, 1].argmin(), mean[:, 3].argmax()]
+    n_spread = (MOST_POINTS - EARLY_POINTS - len(best)) // 2
+    spread = [
+        space(EARLY_POINTS, length - 1, n_spread).round() for space in (np.linspace, np.geomspace)
+    ]
+    return np.unique(np.concatenate([np.arange(EARLY_POINTS), best, *spread]).astype(int))
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in (*LIBRARIES, "hydra-core", "mlflow")}
+    return {"nnexp": nnexp.__version__, "python": platform.python_version(), **libraries}

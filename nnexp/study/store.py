@@ -2,20 +2,23 @@
 
 from pathlib import Path
 
-from nnexp.study.results import Entry, Sweep
+from nnexp.study.results import Entry, Failure, Sweep
 from nnexp.study.trial import Trial
 
 
 class Store:
     """The calls that a sweep makes, in their order. This one keeps nothing outside the `Sweep`."""
 
-    def begin(self, sweep: Sweep, trials: list[Trial], *, resume: bool) -> None:
-        """To resume, give the sweep the id and the entries of an earlier attempt."""
+    keeps_curves = True  # whether the sweep's entries hold on to their full curves
+
+    def begin(self, sweep: Sweep, trials: list[Trial], *, resume: bool) -> Sweep:
+        """To resume: the sweep with the id and the entries of an earlier attempt."""
+        return sweep
 
     def save(self, sweep: Sweep, entry: Entry) -> None:
         """It may return before the entry is stored."""
 
-    def save_failure(self, sweep: Sweep, trial: Trial, error: str) -> None:
+    def save_failure(self, sweep: Sweep, trial: Trial, failure: Failure) -> None:
         pass
 
     def keep_up(self) -> None:
@@ -25,8 +28,13 @@ class Store:
         """The entries that someone has removed from the store meanwhile."""
         return []
 
-    def conclude(self, sweep: Sweep) -> None:
-        """Store the verdicts and the winners."""
+    def count_tests(self, sweep: Sweep) -> int:
+        """How many other sweeps have scored a winner on this one's test rows."""
+        return 0
+
+    def conclude(self, sweep: Sweep) -> Sweep:
+        """Store the verdicts and the winners. The entries come back with their runs' ids."""
+        return sweep
 
     def attach_report(self, sweep: Sweep, page: Path) -> None:
         pass

@@ -1,7 +1,7 @@
-"""One configuration: a network, and the data that it is tried on."""
+"""One configuration: a model, and the data that it is tried on."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
@@ -9,67 +9,46 @@ import numpy as np
 from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from nnexp.checks import InputError, check_choice, require
-from nnexp.config import Config, as_list, as_shown, overrides_of
+from nnexp.checks import InputError, check_choice, hint, require
+from nnexp.config import RUN_KEYS, Config, as_list, as_shown, default_values, flatten, overrides_of
 from nnexp.data.dataset import Dataset
 from nnexp.data.settings import BuiltIn, DataSettings, source_of
 from nnexp.data.sources import Loader
 from nnexp.data.splitting import draw_split, final_split
-from nnexp.engine.activations import ACTIVATIONS, compile_activation, own_pair
-from nnexp.engine.layout import count_parameters
-from nnexp.estimators.base import BaseNetwork
-from nnexp.estimators.classifier import NeuralNetworkClassifier
-from nnexp.estimators.fitting import check_memory
-from nnexp.estimators.regressor import NeuralNetworkRegressor
-from nnexp.estimators.settings import NetworkSettings, find_activation, hidden_widths
+from nnexp.models.choices import NETWORK, SHORT_NAMES, new_estimator
+from nnexp.models.network import NETWORK_KEYS, NetworkModel
+from nnexp.models.protocol import Model
+from nnexp.models.scikit import ScikitModel
 from nnexp.secrets import redact
 from nnexp.study import fingerprints, metrics
 
 MEASURES = ("gradients", "bias_variance")
 MOST_EPOCHS = 10_000_000  # over a trial's repeats, each of which keeps a row of curves for each
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class Network(NetworkSettings):
-    """The settings of either estimator."""
-
-    class_weight: str | dict[Any, float] | None = None
-
-    @property
-    def widths(self) -> tuple[int, ...]:
-        return hidden_widths(self.hidden, self.width)
-
-    def count_parameters(self, n_inputs: int, n_outputs: int) -> int:
-        return self.ensemble * count_parameters((n_inputs, *self.widths, n_outputs))
-
-    @property
-    def can_pause(self) -> bool:
-        """Whether training in pieces gives what training at once does."""
-        is_plain = self.patience is None and self.ensemble == 1
-        return is_plain and self.optimizer != "lbfgs" and self.schedule != "cosine"
-
-    def by_key(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in NETWORK_KEYS}
-
-
-# A sweep brings its own validation rows and seeds.
-PYTHON_ONLY = ("validation_fraction", "warm_start", "random_state", "verbose")
-NETWORK_KEYS = [f.name for f in fields(Network) if f.name not in PYTHON_ONLY]
-DATA_KEYS = [f.name for f in fields(DataSettings) if f.name != "source"]
+DATA_KEYS = [field.name for field in fields(DataSettings) if field.name != "source"]
+INPUT_KEYS = ("bins", "clip")  # trials that differ in these still compete for one winner
+NETWORK_ONLY = (*NETWORK_KEYS, "measure")
 
 
 class Trial:
-    def __init__(self, config: Config, swept: Config, loader: Loader) -> None:
-        """`config` is as in conf/config.yaml, and `swept` its part that varies in the sweep."""
-        self.network = Network(**{key: config[key] for key in NETWORK_KEYS})
-        source = source_of(config["dataset"])
-        self.data = DataSettings(source, **{key: config[key] for key in DATA_KEYS})
-        self.measures = [str(measure) for measure in as_list(config["measure"])]
-        self.pick = config["pick"]
-        self.config, self.swept = (fingerprints.with_names(part) for part in (config, swept))
+    def __init__(self, config: Config, swept: Config, loader: Loader | None) -> None:
+        """`config` is as in conf/config.yaml, and `swept` its part that varies in the sweep.
+
+        A stored trial has no `loader`. It can be described, and imports nothing that it names.
+        """
+        estimator = config["estimator"]
+        self.is_network = isinstance(estimator, str) and estimator == NETWORK
+        self.data = DataSettings(source_of(config["dataset"]), **{k: config[k] for k in DATA_KEYS})
+        self._loader = loader
+        self.ignored = self._keys_that_do_not_apply(config) if loader else []
+        self.given = _without(config, self.ignored)  # with the user's objects
+        self.given_swept = {key: value for key, value in swept.items() if self._applies(key)}
+        self.config = fingerprints.with_names(self.given)
+        self.swept = fingerprints.with_names(self.given_swept)
         if isinstance(tracking := config["tracking"], dict) and tracking.get("uri"):
             self.config["tracking"] = tracking | {"uri": redact(str(tracking["uri"]))}
-        self._given, self._loader = config, loader
+
+    def changed(self, changes: Config) -> "Trial":
+        return Trial(self.given | changes, {}, self._loader)
 
     @cached_property
     def name(self) -> str:
@@ -81,8 +60,24 @@ class Trial:
         return " ".join(pairs)[:240] or "defaults"
 
     @property
+    def settings(self) -> Config:
+        """By the command line's keys: all that apply to its estimator."""
+        flat = flatten(self.config)
+        return {k: it for k, it in flat.items() if self._applies(k) and not k.startswith(RUN_KEYS)}
+
+    @property
     def dataset(self) -> Dataset:
+        assert self._loader is not None
         return self._loader(self.data)
+
+    @property
+    def model(self) -> Model:
+        adapter = NetworkModel if self.is_network else ScikitModel
+        return adapter(self.given, self.dataset, self.metric.wants_balance)
+
+    @property
+    def measures(self) -> list[str]:
+        return [str(measure) for measure in as_list(self.config["measure"])]
 
     @cached_property
     def metric_name(self) -> str:
@@ -91,7 +86,7 @@ class Trial:
 
     @cached_property
     def metric(self) -> metrics.Metric:
-        return metrics.find_metric(self.metric_name, self._given["metric"], self.dataset)
+        return metrics.find_metric(self.metric_name, self.given["metric"], self.dataset)
 
     @property
     def score_name(self) -> str:
@@ -117,84 +112,94 @@ class Trial:
         X_train, X = (np.broadcast_to(0.0, (len(part), n_columns)) for part in (y_train, y))
         return self.score(dummy.fit(X_train, y_train, weights), X, y)
 
-    def changed(self, changes: Config) -> "Trial":
-        return Trial(self._given | changes, {}, self._loader)
-
-    def estimator(self, **changes: Any) -> BaseNetwork:
-        settings = self.network.by_key() | changes
-        if settings["class_weight"] == "auto":
-            settings["class_weight"] = "balanced" if self.metric.wants_balance else None
-        if self.dataset.classes is not None:
-            return NeuralNetworkClassifier(**settings)
-        if settings.pop("class_weight") is not None:
-            raise InputError(
-                f"class_weight needs classes, and {self.dataset.name} is a regression."
-            )
-        return NeuralNetworkRegressor(**settings)
-
-    def check(self) -> None:
-        """Refuse now whatever would go wrong in training for a reason that the user can see."""
-        network, dataset = self.network, self.dataset
-        self.estimator().check_settings()
-        check_choice("pick", self.pick, ("smallest", "score"))
-        for measure in self.measures:
-            check_choice("measure", measure, MEASURES)
-        most = MOST_EPOCHS // self.data.repeats
-        expected = f"{most:,} at most with {self.data.repeats} repeats, unless patience ends sooner"
-        least_run = min(network.epochs, network.patience or network.epochs)
-        require(least_run <= most, "epochs", network.epochs, expected)
-        try:
-            check_memory((dataset.X.shape[1], *network.widths, 1), 4, network)
-        except MemoryError as error:
-            raise InputError(str(error)) from None
-        if (activation := find_activation(network.activation)) not in ACTIVATIONS:
-            compile_activation(activation, np.dtype(np.float32))
-        if self.data.clip and sparse.issparse(dataset.X):
-            raise InputError("clip needs dense inputs, and X is sparse.")
-        if network.loss == "poisson" and dataset.y.min() < 0:
-            raise InputError(f"loss poisson needs targets of 0 or more, unlike {dataset.name}'s.")
-        if isinstance(network.class_weight, dict):
-            labels = [str(label) for label in np.asarray(dataset.classes).tolist()]
-            for label in network.class_weight:
-                check_choice("a key of class_weight", str(label), labels)
-
     @cached_property
     def setting(self) -> str:
-        """Equal for the trials that share their splits and their metric."""
-        keys = [key for key in ("dataset", *DATA_KEYS) if key not in ("bins", "clip")]
-        data_keys = [self.config[key] for key in keys]
-        scorer = metrics.own_scorer(self._given["metric"])
-        return fingerprints.digest(self.dataset.digest, data_keys, self.metric_name, scorer)
-
-    @property
-    def inputs(self) -> str:
-        """Equal for the trials that share their prepared rows too."""
-        return f"{self.setting} {self.data.bins} {self.data.clip}"
+        """Equal for the trials that share their splits and their metric, and so one winner."""
+        values = [self.config[key] for key in ("dataset", *DATA_KEYS) if key not in INPUT_KEYS]
+        scorer = metrics.own_scorer(self.given["metric"])
+        return fingerprints.digest(self.dataset.digest, values, self.metric_name, scorer)
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal only where the data, the settings and the code that trains are all the same."""
-        activation = find_activation(self.network.activation)
-        own_code = () if activation in ACTIVATIONS else own_pair(activation)
-        settings = [self.config[key] for key in NETWORK_KEYS]
-        return fingerprints.digest(
-            self.inputs, settings, self.measures, own_code, fingerprints.training_code()
-        )
+        values = [self.config[key] for key in ("estimator", "params", *INPUT_KEYS, *NETWORK_ONLY)]
+        code = self.model.code(), fingerprints.training_code()
+        return fingerprints.digest(self.setting, values, *code)
+
+    def check(self) -> None:
+        """Refuse now whatever would go wrong in training for a reason that the user can see."""
+        self.model.check()
+        check_choice("pick", self.config["pick"], ("smallest", "score"))
+        for measure in self.measures:
+            check_choice("measure", measure, MEASURES)
+        if (references := self.config["references"]) not in ("auto", "none"):
+            for name in as_list(references):
+                check_choice("references", name, ["auto", "none", *SHORT_NAMES])
+        epochs, repeats = self.config["epochs"], self.data.repeats
+        most = MOST_EPOCHS // repeats
+        expected = f"{most:,} at most with {repeats} repeats, unless patience ends sooner"
+        require(min(epochs, self.config["patience"] or epochs) <= most, "epochs", epochs, expected)
+        if self.data.clip and sparse.issparse(self.dataset.X):
+            raise InputError("clip needs dense inputs, and X is sparse.")
+
+    def _takes(self, estimator: Any, name: str, value: Any) -> bool:
+        """Found by trying, since skorch takes names that it does not list."""
+        if self.is_network:
+            return False
+        new = new_estimator(estimator, for_classes=self.dataset.classes is not None)
+        try:
+            new.set_params(**{name: value})
+        except ValueError:
+            return False
+        return True
+
+    def _keys_that_do_not_apply(self, config: Config) -> list[str]:
+        """Those that are set, so that they do not multiply this estimator's configurations."""
+        estimator, params = config["estimator"], config["params"]
+        require(isinstance(params, dict), "params", params, "names with their values")
+        ignored = [f"params.{it}" for it in params if not self._takes(estimator, it, params[it])]
+        if not self.is_network:
+            usual = default_values("digits")
+            ignored += [key for key in NETWORK_ONLY if config[key] != usual[key]]
+        return ignored
+
+    def _applies(self, key: str) -> bool:
+        return key not in self.ignored and (self.is_network or key not in NETWORK_ONLY)
+
+
+def _without(config: Config, keys: list[str]) -> Config:
+    if not keys:
+        return config
+    params = {name: it for name, it in config["params"].items() if f"params.{name}" not in keys}
+    usual = {key: value for key, value in default_values("digits").items() if key in keys}
+    return config | usual | {"params": params}
 
 
 def checked(trials: list[Trial]) -> list[Trial]:
     """Without repetitions. It raises before any is trained."""
     for trial in trials:
         trial.check()
+    _check_params_are_used(trials)
     for trial in {trial.setting: trial for trial in trials}.values():
-        dataset, is_usual = trial.dataset, trial.metric_name == trial.score_name
-        splits = [
-            draw_split(dataset, trial.data, n) for n in range(1 if is_usual else trial.data.repeats)
-        ]
-        splits += [] if is_usual or dataset.n_given_val else [final_split(dataset, trial.data)]
+        dataset, splits = trial.dataset, [draw_split(trial.dataset, trial.data, 0)]
+        if trial.metric_name != trial.score_name:  # some split may leave it undefined
+            splits += [draw_split(dataset, trial.data, at) for at in range(1, trial.data.repeats)]
+            splits += [] if dataset.n_given_val else [final_split(dataset, trial.data)]
         try:
             for split in splits:
                 trial.baseline(split.train_labels, dataset.y[split.val])
         except TypeError as error:
             raise InputError(f"metric must be a scorer, as from make_scorer: {error}") from error
     return list({trial.fingerprint: trial for trial in trials}.values())
+
+
+def _check_params_are_used(trials: list[Trial]) -> None:
+    used = {f"params.{name}" for trial in trials for name in trial.given["params"]}
+    unused = [it for trial in trials for it in trial.ignored if "." in it and it not in used]
+    if unused:
+        trial = next((trial for trial in trials if not trial.is_network), trials[0])
+        known, for_classes = [], trial.dataset.classes is not None
+        if not trial.is_network:
+            known = [*new_estimator(trial.given["estimator"], for_classes=for_classes).get_params()]
+        guess = hint(unused[0].removeprefix("params."), known)
+        raise InputError(f"{unused[0]} is no parameter of {trial.config['estimator']}.{guess}")

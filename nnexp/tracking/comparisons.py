@@ -64,13 +64,13 @@ class Comparisons:
         sweep, members = self._sweep, set(trials)
         keys = list({key: None for trial in trials for key in trial.swept})
         keys = [key for key in keys if not (tags and key in DATA_KEYS)]
-        command = re.sub(r"^(python -m nnexp( -m)? ?|nnexp\.sweep)", "", sweep.command)
+        command = re.sub(r"^(python -m nnexp( -m)? ?|nnexp\.sweep)", "", sweep.origin.command)
         return Comparison(
             key=key,
             label=label,
             command=command or "defaults",
             tags={"sweep": sweep.id} | tags,
-            keys={key: all(_is_number(key, it.swept.get(key)) for it in trials) for key in keys},
+            keys={key: all(_is_number(key, it.swept.get(key, 0)) for it in trials) for key in keys},
             curves=sorted({trial.score_name for trial in trials}),
             metrics=sorted({trial.metric.label for trial in trials}),
             is_lower_better=all(trial.metric.sign < 0 for trial in trials),

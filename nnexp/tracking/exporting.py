@@ -11,8 +11,8 @@ from wheel.wheelfile import WheelFile
 
 import nnexp
 from nnexp.config import CONF, EXPERIMENTS
-from nnexp.study.results import Entry, Sweep
-from nnexp.verdicts.winner import about_winner
+from nnexp.report.winner import about_winner
+from nnexp.study.results import Entry
 
 # No index serves a local version, so pip cannot take a stranger's package of the same name.
 VERSION = f"{nnexp.__version__}+export"
@@ -51,7 +51,7 @@ def complete(folder: Path, entry: Entry, destination: Path) -> None:
     conda["dependencies"][-1]["pip"] += own
     (folder / "conda.yaml").write_text(yaml.safe_dump(conda))
     python = yaml.safe_load((folder / "python_env.yaml").read_text())["python"].rpartition(".")[0]
-    about = f"Predicts {winner.target}. {about_winner(entry, Sweep('', 0))}"
+    about = f"Predicts {winner.target}. {about_winner(entry)}"
     name, columns = f"{entry.result.data.name}: {entry.name}", ", ".join(winner.columns)
     text = README.format(
         name=_verbatim(name),

@@ -1,27 +1,34 @@
-"""How a sweep's entries are written as MLflow runs, and read from every format so far."""
+"""How a sweep's entries are written as MLflow runs, and read again."""
 
-import base64
 import json
-import math
-import zlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import yaml
 
-from nnexp.config import RUN_KEYS, as_typed, flatten, with_defaults
-from nnexp.data.sources import Loader
-from nnexp.study.metrics import METRICS
-from nnexp.study.playback import as_png
-from nnexp.study.results import CURVE_NAMES, Entry, Playback, Result, Sweep, Verdict, Winner
+from nnexp.config import as_typed, with_defaults
+from nnexp.models.protocol import CURVE_NAMES
+from nnexp.study.fingerprints import digest
+from nnexp.study.results import (
+    UNJUDGED,
+    Entry,
+    Origin,
+    Playback,
+    Reference,
+    Result,
+    Sweep,
+    Verdict,
+    Winner,
+)
 from nnexp.study.trial import Trial
+from nnexp.tracking import migrations
 from nnexp.tracking.comparisons import DATA_TAG, data_id, swept_numbers
 from nnexp.tracking.location import StoreError
 from nnexp.tracking.records import NewRun, StoredRun
 
-RUN_FORMAT = 2  # raise it, and migrate in `entry_of`, when the files or the tags change
+RUN_FORMAT = 3  # raise it, and add to `migrations`, when the files or the tags change
 
 
 def sweep_tags(sweep: Sweep, trial: Trial) -> dict[str, str]:
@@ -29,7 +36,8 @@ def sweep_tags(sweep: Sweep, trial: Trial) -> dict[str, str]:
     return {
         "sweep": sweep.id,
         "mlflow.runName": trial.name,
-        "nnexp.command": sweep.command,
+        "nnexp.command": sweep.origin.command,
+        "nnexp.origin": json.dumps(sweep.origin[1:]),
         "nnexp.swept": json.dumps(trial.swept),
         "nnexp.started": sweep.started,
         "nnexp.planned": str(sweep.n_planned),
@@ -48,12 +56,12 @@ def finished_run(sweep: Sweep, entry: Entry) -> NewRun:
         metrics += [(key, *point) for point in zip(result.mean[curve], result.epochs, strict=True)]
     return NewRun(
         "FINISHED",
-        _tags(sweep, entry.trial) | tags | {"data.digest": data.digest},
-        _parameters(result.config)
+        _tags(sweep, entry.trial) | tags | {"data.digest": data.digest} | test_rows_tag(entry),
+        _parameters(entry.trial)
         | {"dataset": data.name, "n_rows": str(data.n_rows), "metric": data.metric},
         metrics,
         {
-            "curves.csv": entry.curves_csv,
+            "curves.csv": as_csv(entry.curves),
             "config.yaml": yaml.safe_dump(result.config, sort_keys=False, allow_unicode=True),
             "result.json": json.dumps(result, default=_fields),
         },
@@ -62,15 +70,17 @@ def finished_run(sweep: Sweep, entry: Entry) -> NewRun:
 
 def failed_run(sweep: Sweep, trial: Trial, error: str) -> NewRun:
     tags = _tags(sweep, trial) | {"error": error[:2000]}
-    return NewRun("FAILED", tags, _parameters(trial.config))
+    return NewRun("FAILED", tags, _parameters(trial))
 
 
 def verdict_tags(entry: Entry) -> dict[str, str]:
     verdict = entry.verdict
     # MLflow's comparison hides a tag that all runs share, as they often do their verdict.
-    answer = f"{verdict.label}, {entry.result.average('val_score'):.4f}"
+    answer: str = verdict.label
+    if not entry.result.diverged_at:
+        answer += f", {entry.result.average('val_score'):.4f}"
     return {
-        "answer": answer.replace(", nan", "") + " ★ winner" * bool(entry.winner),
+        "answer": f"{answer} ★ winner" if entry.winner else answer,
         "verdict": verdict.label,
         "nnexp.merit": str(entry.result.merit),
         "nnexp.verdict": json.dumps(asdict(verdict)),
@@ -78,65 +88,59 @@ def verdict_tags(entry: Entry) -> dict[str, str]:
     }
 
 
-def entry_of(run: StoredRun, read_file: Callable[[str], str]) -> Entry:
-    """Without its full curves."""
-    if int(run.tags["nnexp.format"]) > RUN_FORMAT:
+def test_rows_tag(entry: Entry) -> dict[str, str]:
+    return {"nnexp.test_rows": digest(entry.result.data.digest, entry.trial.data.seed)}
+
+
+def winner_file(sweep: Sweep, entry: Entry, model_uri: str) -> dict[str, str]:
+    assert entry.winner is not None
+    stored = asdict(replace(entry.winner, model_uri=model_uri))
+    stored["references"] = [*map(asdict, sweep.references_for(entry))]
+    return {"winner.json": json.dumps(stored)}
+
+
+def as_csv(curves: pd.DataFrame | None) -> str:
+    """Five times as quick as pandas."""
+    assert curves is not None
+    line = ",".join(["%.9g"] * curves.shape[1]) + "\n"
+    return ",".join(curves) + "\n" + line * len(curves) % tuple(curves.to_numpy().ravel().tolist())
+
+
+def origin_of(run: StoredRun) -> Origin:
+    if "nnexp.origin" not in run.tags:
+        return migrations.origin_from_format_2(run)
+    return Origin(run.tags["nnexp.command"], *json.loads(run.tags["nnexp.origin"]))
+
+
+def entry_of(run: StoredRun, read_file: Callable[[str], str]) -> tuple[Entry, list[Reference]]:
+    """Without its full curves, and with the references if this run holds them."""
+    if (stored_format := int(run.tags["nnexp.format"])) > RUN_FORMAT:
         raise StoreError("This sweep was stored by a newer nnexp. Upgrade nnexp to read it.")
-    stored = json.loads(read_file("result.json"))
-    if run.tags["nnexp.format"] == "1":
-        stored = _result_from_format_1(stored)
-    result = Result.from_dict(stored | {"config": with_defaults(stored["config"])})
-    trial = Trial(result.config, json.loads(run.tags["nnexp.swept"]), Loader())
-    trial.name = run.tags["mlflow.runName"]
-    entry = Entry(trial, result, run_id=run.id)
+    stored, references = json.loads(read_file("result.json")), list[Reference]()
+    verdict = playback = winner = None
     if "nnexp.verdict" in run.tags:
-        entry.verdict = Verdict(**json.loads(run.tags["nnexp.verdict"]))
-    if run.tags.get("nnexp.playback") == "true":
-        entry.playback = Playback(**json.loads(read_file("playback.json")))
-    if drawn := result.measures.pop("boundary", None):
-        entry.playback = _playback_from_format_1(drawn, result)
+        verdict = Verdict(**json.loads(run.tags["nnexp.verdict"]))
+    if stored_format == 1:
+        stored = migrations.result_from_format_1(stored)
+        verdict = migrations.verdict_from_format_1(run)
+    if stored_format <= 2:
+        stored, references = migrations.result_from_format_2(stored)
+        if verdict:
+            verdict = replace(verdict, advice=migrations.advice_from_format_2(verdict.advice))
+    drawn = stored["measures"].pop("boundary", None)
+    result = Result.from_dict(stored | {"config": with_defaults(stored["config"])})
+    trial = Trial(result.config, json.loads(run.tags["nnexp.swept"]), None)
+    trial.name = run.tags["mlflow.runName"]
+    if drawn:
+        playback = migrations.playback_from_format_1(drawn, result)
+    elif run.tags.get("nnexp.playback") == "true":
+        playback = Playback(**json.loads(read_file("playback.json")))
     if run.is_winner:
-        entry.winner = Winner(**json.loads(read_file("winner.json")))
-    return entry
-
-
-def verdict_from_format_1(run: StoredRun, judged: Verdict) -> Verdict:
-    """It was kept as tags and a description. `judged` supplies the repeats and the advice."""
-    _, *lines = run.tags.get("mlflow.note.content", "").split("\n    ")
-    if len(lines) < 2 or "verdict" not in run.tags:  # unjudged, or edited in the UI
-        return judged
-    stored: dict[str, Any] = {"label": run.tags["verdict"], "cause": run.tags.get("cause")}
-    return replace(judged, **stored, reason=lines[0], remark=lines[1] if len(lines) > 2 else None)
-
-
-def _playback_from_format_1(drawn: dict[str, Any], result: Result) -> Playback:
-    """It kept the last epoch's classes, from the bottom up, and points in thousandths."""
-    pixels = np.frombuffer(zlib.decompress(base64.b64decode(drawn["pixels"])), np.uint8)
-    image = pixels.reshape(math.isqrt(len(pixels)), -1)[::-1]
-    low, high = np.reshape(drawn["extent"], (2, 2, 1)).transpose(1, 0, 2)
-    return Playback(
-        "plane",
-        names=drawn["names"],
-        extent=drawn["extent"],
-        classes=[f"class {at}" for at in range(result.data.n_classes)],
-        points=(low + (high - low) * np.array(drawn["points"]) / 1000).tolist(),
-        labels=drawn["classes"],
-        epochs=result.epochs[-1:],
-        frames=[as_png(image, np.full(image.shape, 0.7))],
-    )
-
-
-def _result_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    data = stored["data"]
-    del stored["overrides"], data["linear_width"]
-    stored["config"]["metric"] = name = data["score_name"]
-    if stored["config"]["dataset"]["name"] == "file":
-        stored["config"]["dataset"] |= {"group": "none", "order": "none"}
-    data |= {"metric": name, "metric_label": METRICS[name].label, "sign": 1}
-    data |= {"is_share": name == "accuracy", "needs_weights": False}
-    data |= {"target": "the target", "columns": [], "notes": []}
-    data |= {"n_effective": data["n_val"], "n_compared": stored["config"]["repeats"]}
-    return stored
+        about = json.loads(read_file("winner.json"))
+        references += [Reference(**each) for each in about.pop("references", [])]
+        winner = Winner(**about)
+    entry = Entry(trial, result, None, run.id, verdict or UNJUDGED, winner, playback=playback)
+    return entry, references
 
 
 def _tags(sweep: Sweep, trial: Trial) -> dict[str, str]:
@@ -144,11 +148,10 @@ def _tags(sweep: Sweep, trial: Trial) -> dict[str, str]:
     return own | sweep_tags(sweep, trial)
 
 
-def _parameters(config: dict[str, Any]) -> dict[str, str]:
+def _parameters(trial: Trial) -> dict[str, str]:
     return {
         key: as_typed(value) if isinstance(value, list | dict) else str(value)
-        for key, value in flatten(config).items()
-        if not key.startswith(RUN_KEYS)
+        for key, value in trial.settings.items()
     }
 
 

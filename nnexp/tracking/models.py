@@ -37,7 +37,7 @@ def log(
         client.log_artifacts(run_id, str(folder), "model")  # for `runs:/RUN/model`
     client.finalize_logged_model(model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
-    logged = [client.get_metric_history(run_id, key)[0] for key in MODEL_METRICS]
+    logged = [it for key in MODEL_METRICS for it in client.get_metric_history(run_id, key)[:1]]
     metrics = [Metric(m.key, m.value, m.timestamp, m.step, model_id) for m in logged + test_metrics]
     client.log_batch(run_id, metrics, synchronous=True)
     return f"models:/{model_id}"
@@ -45,7 +45,7 @@ def log(
 
 def save(packed: PackedModel, folder: Path, model: Model) -> None:
     """With nnexp's own loader, as `mlflow.sklearn`'s cannot serve labels and probabilities."""
-    name = f"model.{packed.serialization}"
+    name, required = f"model.{packed.serialization}", {*REQUIREMENTS, *packed.libraries}
     model.add_flavor(
         "sklearn",
         code="code" if packed.code_paths else None,
@@ -64,9 +64,14 @@ def save(packed: PackedModel, folder: Path, model: Model) -> None:
             mlflow_model=model,
             signature=_signature(packed),
             input_example=packed.example,
-            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+            pip_requirements=[_pinned(name) for name in sorted(required)],
             metadata={"nnexp_format": packed.format, "nnexp_version": nnexp.__version__},
         )
+
+
+def _pinned(library: str) -> str:
+    """Without a build's label, such as +cpu, which the usual index does not have."""
+    return f"{library}=={version(library).partition('+')[0]}"
 
 
 def _signature(packed: PackedModel) -> ModelSignature | None:

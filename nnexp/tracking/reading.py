@@ -1,48 +1,56 @@
 """Read a sweep and its models back from MLflow."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from nnexp.study.results import Entry, Sweep
+import pandas as pd
+
+from nnexp.study.results import Entry, Failure, Origin, Reference, Sweep
 from nnexp.tracking import formats
 from nnexp.tracking.records import StoredRun
-from nnexp.verdicts.rule import judge
 
 if TYPE_CHECKING:
     from nnexp.tracking.client import Client
 
 
 def read_sweep(client: "Client", sweep_id: str, *, with_curves: bool = False) -> Sweep:
+    """As it is stored: the runs of an unfinished sweep have no verdicts."""
     runs = client.runs(sweep=sweep_id)
-    tags = runs[0].tags if runs else {}
-    sweep = Sweep(tags.get("nnexp.command", ""), int(tags.get("nnexp.planned", 0)), sweep_id)
-    for run in sorted(
-        runs, key=lambda it: (float(it.tags.get("nnexp.position", "inf")), it.start_time)
-    ):
+    entries, failures = [], []
+    references: dict[str, Sequence[Reference]] = {}
+    for run in sorted(runs, key=_place):
         if run.status == "FINISHED":
-            sweep.entries.append(read_entry(client, run, with_curves=with_curves))
+            entry, others = formats.entry_of(run, partial(client.read_file, run.id))
+            entries.append(with_its_curves(client, entry) if with_curves else entry)
+            if others:
+                references[entry.result.data.setting] = others
         elif run.status == "FAILED":
-            sweep.failures.append((run.tags["mlflow.runName"], run.tags["error"]))
-    if not all("nnexp.verdict" in run.tags for run in runs if run.status == "FINISHED"):
-        judge(sweep)
-        by_id = {run.id: run for run in runs if run.tags["nnexp.format"] == "1"}
-        for entry in sweep.entries:
-            if entry.run_id in by_id:
-                entry.verdict = formats.verdict_from_format_1(by_id[entry.run_id], entry.verdict)
-    return sweep
+            failures.append(Failure(run.tags["mlflow.runName"], run.tags["error"]))
+    origin = formats.origin_of(runs[0]) if runs else Origin("")
+    n_planned = int(runs[0].tags.get("nnexp.planned", 0)) if runs else 0
+    return Sweep(
+        origin, n_planned, sweep_id, entries=entries, failures=failures, references=references
+    )
 
 
-def read_entry(client: "Client", run: StoredRun, *, with_curves: bool = False) -> Entry:
-    entry = formats.entry_of(run, partial(client.read_file, run.id))
-    if with_curves:
-        entry.curves_csv = client.read_file(run.id, "curves.csv")
-    return entry
+def read_entry(client: "Client", run: StoredRun) -> Entry:
+    return formats.entry_of(run, partial(client.read_file, run.id))[0]
+
+
+def with_its_curves(client: "Client", entry: Entry) -> Entry:
+    text = client.read_file(entry.run_id, "curves.csv")
+    return replace(entry, curves=pd.read_csv(io.StringIO(text)))
+
+
+def _place(run: StoredRun) -> tuple[float, float]:
+    return float(run.tags.get("nnexp.position", "inf")), run.start_time
 
 
 def download_model(client: "Client", entry: Entry, folder: Path) -> None:

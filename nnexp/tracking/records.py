@@ -70,4 +70,5 @@ class PackedModel:
     code_columns: list[str]  # their categories, such as 1.50, would be lost as numbers
     example: Any
     example_output: Any
-    code_paths: list[str]  # the user's own activation
+    code_paths: list[str]  # the user's own modules that it needs
+    libraries: list[str]  # the distributions that it needs, beyond nnexp's own

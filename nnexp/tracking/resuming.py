@@ -1,5 +1,6 @@
 """Find what earlier attempts at a sweep have finished, in the store or waiting on disk."""
 
+import io
 import json
 from collections import Counter
 from collections.abc import Collection
@@ -8,10 +9,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from nnexp.study.fingerprints import is_complete
 from nnexp.study.results import Entry, Result
 from nnexp.study.trial import Trial
 from nnexp.tracking.finding import by_sweep
+from nnexp.tracking.formats import as_csv
 from nnexp.tracking.records import StoredRun
 
 UNSAVED = "nnexp-unsaved"  # the folder where results wait while the store cannot take them
@@ -58,7 +62,7 @@ def keep_unsaved(folder: Path, entry: Entry) -> bool:
         file = _unsaved_file(folder, entry.trial)
         file.parent.mkdir(exist_ok=True)
         draft = file.with_suffix(".draft")
-        draft.write_text(json.dumps([asdict(entry.result), entry.curves_csv]))
+        draft.write_text(json.dumps([asdict(entry.result), as_csv(entry.curves)]))
         draft.replace(file)
         return True
     return False
@@ -69,7 +73,7 @@ def read_unsaved(folder: Path, trial: Trial) -> Entry | None:
     if not (is_complete(trial.fingerprint) and file.exists()):
         return None
     result, curves_csv = json.loads(file.read_text())
-    return Entry(trial, Result.from_dict(result), curves_csv)
+    return Entry(trial, Result.from_dict(result), pd.read_csv(io.StringIO(curves_csv)))
 
 
 def forget_unsaved(folder: Path, trial: Trial) -> None:

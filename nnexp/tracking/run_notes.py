@@ -1,10 +1,10 @@
 """A run's description in MLflow's UI: its verdict, the reason, and what to try next."""
 
+from nnexp.report.advice import next_step
+from nnexp.report.winner import about_winner, in_context
 from nnexp.study.results import Entry, Sweep
 from nnexp.tracking.descriptions import as_html, comparison_path, link, report_link
 from nnexp.tracking.records import LONGEST_VALUE
-from nnexp.verdicts.advice import next_step
-from nnexp.verdicts.winner import about_winner, in_context
 
 
 def note_of(
@@ -16,13 +16,15 @@ def note_of(
     verdict = entry.verdict
     parts = []
     if entry.winner:
-        parts.append(f"<b>Why it won:</b> {as_html(about_winner(entry, sweep))}")
+        parts.append(f"<b>Why it won:</b> {as_html(about_winner(entry, sweep.beside(entry)))}")
     parts += [as_html(line) for line in (verdict.reason, verdict.remark) if line]
-    parts.append(f"Next: <code>{as_html(next_step(entry, sweep))}</code>")
+    if step := next_step(entry, sweep):
+        parts.append(f"Next: <code>{as_html(step)}</code>")
     if entry.winner:
-        parts += map(as_html, in_context(entry))
+        parts += map(as_html, in_context(entry, sweep))
     # MLflow folds all but the first few lines.
-    description = " · ".join([f"**{verdict}**" + " ★ winner" * bool(entry.winner), *links])
+    title = f"**{verdict}** ★ winner" if entry.winner else f"**{verdict}**"
+    description = " · ".join([title, *links])
     for part in parts:  # a paragraph that was cut open would be Markdown again
         if len(longer := f"{description}\n\n<p>{part}</p>") <= LONGEST_VALUE:
             description = longer

@@ -25,4 +25,4 @@ class ServedModel:
 
 
 def _load_pyfunc(path: str) -> ServedModel:
-    return ServedModel(unpack(Path(path).read_bytes(), Path(path).suffix[1:]))
+    return ServedModel(unpack(Path(path).read_bytes(), Path(path).suffix[1:], may_import=True))

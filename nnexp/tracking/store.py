@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nnexp.colours import run_colours
-from nnexp.study.results import Entry, Sweep
+from nnexp.report.winner import about_winner
+from nnexp.study.results import Entry, Failure, Sweep
 from nnexp.study.store import Store
 from nnexp.study.trial import Trial
 from nnexp.tracking import descriptions, formats, resuming
 from nnexp.tracking.comparisons import Comparisons, by_data, swept_numbers
 from nnexp.tracking.location import Location, StoreError
-from nnexp.tracking.reading import read_entry
+from nnexp.tracking.reading import read_entry, with_its_curves
 from nnexp.tracking.records import StoredRun
 from nnexp.tracking.run_notes import note_of
-from nnexp.verdicts.winner import about_winner
 
 if TYPE_CHECKING:
     from nnexp.tracking.client import Client
@@ -45,15 +45,16 @@ class MlflowStore(Store):
         *,
         keeps_curves: bool = False,
     ) -> None:
-        """Unsaved results wait in `folder`. Stored entries drop their curves, unless asked."""
+        """Unsaved results wait in `folder`."""
         self._location, self._folder = location, folder or Path.cwd()
-        self._keeps_curves = keeps_curves
+        self.keeps_curves = keeps_curves
         self._writer = ThreadPoolExecutor(1)
         self._connection = self._writer.submit(connect, location, create=True)
         self._queue: deque[Future[Any]] = deque([self._connection])
         self._has_stopped = False
         self._unsaved: dict[Trial, Entry] = {}
-        self._model_uris: dict[str, str] = {}  # of the earlier attempt's winners, by run id
+        self._run_ids: dict[Trial, str] = {}  # of those that it has saved
+        self._old_winners: set[str] = set()  # the earlier attempt's, by run id
         self._resumed: set[str] = set()  # the ids of the earlier attempt's runs
 
     def __enter__(self) -> Self:
@@ -72,26 +73,29 @@ class MlflowStore(Store):
     def client(self) -> "Client":
         return self._connection.result()
 
-    def begin(self, sweep: Sweep, trials: list[Trial], *, resume: bool) -> None:
+    @property
+    def has_results(self) -> bool:
+        return bool(self._run_ids or self._resumed or self._unsaved)
+
+    def begin(self, sweep: Sweep, trials: list[Trial], *, resume: bool) -> Sweep:
         if resume:
-            self._resume(sweep, trials)
+            sweep = self._resume(sweep, trials)
         # Saved before the first run, so that the UI can follow the sweep as it goes.
         comparisons = Comparisons(sweep, trials).all()
         self._submit(lambda: self.client.save_views(comparisons))
+        return sweep
 
     def save(self, sweep: Sweep, entry: Entry) -> None:
         def write() -> None:
-            entry.run_id = self.client.save(formats.finished_run(sweep, entry))
+            self._run_ids[entry.trial] = self.client.save(formats.finished_run(sweep, entry))
             del self._unsaved[entry.trial]
             resuming.forget_unsaved(self._folder, entry.trial)
-            if not self._keeps_curves:
-                entry.curves_csv = ""
 
         self._unsaved[entry.trial] = entry
         self._submit(write)
 
-    def save_failure(self, sweep: Sweep, trial: Trial, error: str) -> None:
-        self._submit(lambda: self.client.save(formats.failed_run(sweep, trial, error)))
+    def save_failure(self, sweep: Sweep, trial: Trial, failure: Failure) -> None:
+        self._submit(lambda: self.client.save(formats.failed_run(sweep, trial, failure.error)))
 
     def keep_up(self) -> None:
         self._wait_until(MOST_QUEUED)
@@ -105,30 +109,41 @@ class MlflowStore(Store):
 
     def deleted(self, sweep: Sweep) -> list[Entry]:
         stored = {run.id for run in self._ask(lambda: self.client.runs(sweep=sweep.id))}
-        oldest = next((entry for entry in sweep.entries if entry.run_id in stored), None)
-        if oldest and not self._ask(lambda: self.client.has_file(oldest.run_id, "result.json")):
+        kept = [it for it in map(self._run_id, sweep.entries) if it in stored]
+        if kept and not self._ask(lambda: self.client.has_file(kept[0], "result.json")):
             raise StoreError(f"This sweep's files are gone from the MLflow store {self._location}.")
-        return [entry for entry in sweep.entries if entry.run_id not in stored]
+        return [entry for entry in sweep.entries if self._run_id(entry) not in stored]
 
-    def conclude(self, sweep: Sweep) -> None:
+    def count_tests(self, sweep: Sweep) -> int:
+        if not (sweep.winners and sweep.winners[0].result.data.n_test):
+            return 0
+        tags = formats.test_rows_tag(sweep.winners[0]) | {"winner": "true"}
+        return len({run.sweep for run in self._ask(lambda: self.client.runs(**tags))} - {sweep.id})
+
+    def conclude(self, sweep: Sweep) -> Sweep:
         for entry in sweep.entries:
-            if entry.run_id in self._model_uris and not entry.winner:
+            if entry.run_id in self._old_winners and not entry.winner:
                 self._ask(self._replace_old_winner, sweep, entry)
+        sweep = replace(sweep, entries=[replace(e, run_id=self._run_id(e)) for e in sweep.entries])
         if sweep.entries:
             self._save_verdicts(sweep)
         for entry in sweep.winners:
-            if entry.run_id not in self._model_uris:
+            if entry.run_id not in self._old_winners:
                 self._save_winner(sweep, entry)
+        return sweep
 
     def attach_report(self, sweep: Sweep, page: Path) -> None:
         files = {"report.html": page.read_text("utf-8")}
         for entry in sweep.winners:
             self._submit(self.client.add_files, entry.run_id, files)
 
-    def _resume(self, sweep: Sweep, trials: list[Trial]) -> None:
+    def _run_id(self, entry: Entry) -> str:
+        return self._run_ids.get(entry.trial, entry.run_id)
+
+    def _resume(self, sweep: Sweep, trials: list[Trial]) -> Sweep:
         runs = self._ask(lambda: self.client.runs())
         earlier = resuming.find_earlier(runs, {t.fingerprint for t in trials}, self._location.user)
-        sweep.id = earlier.sweep_id or sweep.id
+        sweep, entries = replace(sweep, id=earlier.sweep_id or sweep.id), []
         for run in earlier.unfinished:
             self._submit(self.client.mark_killed, run)
             if run.sweep == sweep.id:
@@ -137,9 +152,10 @@ class MlflowStore(Store):
             match = earlier.finished.get(trial.fingerprint)
             entry = self._ask(self._take_over, sweep, trial, match) if match else None
             if entry := entry or resuming.read_unsaved(self._folder, trial):
-                sweep.entries.append(entry)
+                entries.append(entry)
                 if not entry.run_id:
                     self.save(sweep, entry)
+        return replace(sweep, entries=entries)
 
     def _take_over(self, sweep: Sweep, trial: Trial, run: StoredRun) -> Entry | None:
         """Another sweep's run comes without an id, to be saved as a copy."""
@@ -148,25 +164,26 @@ class MlflowStore(Store):
             if is_own:
                 self.client.retire(run.id)
             return None
-        stored = read_entry(self.client, run, with_curves=self._keeps_curves or not is_own)
+        stored = read_entry(self.client, run)
+        if self.keeps_curves or not is_own:
+            stored = with_its_curves(self.client, stored)
         if is_own:
+            if not self._resumed:  # this makes it the latest sweep, even if it stops again
+                self.client.set_tags(run.id, formats.sweep_tags(sweep, trial))
             self._resumed.add(run.id)
             resuming.forget_unsaved(self._folder, trial)
             if stored.winner:
-                self._model_uris[run.id] = stored.winner.model_uri
-            if not sweep.entries:  # this makes it the latest sweep, even if it stops again
-                self.client.set_tags(run.id, formats.sweep_tags(sweep, trial))
-            if "cause" in run.tags:  # a verdict depends on the other networks in the sweep
+                self._old_winners.add(run.id)
+            if "cause" in run.tags:  # a verdict depends on the other configurations in the sweep
                 self.client.remove_tag(run.id, "cause")
         result = replace(stored.result, config=trial.config)
-        return Entry(trial, result, stored.curves_csv, run.id if is_own else "")
+        return Entry(trial, result, stored.curves, run.id if is_own else "")
 
     def _replace_old_winner(self, sweep: Sweep, entry: Entry) -> None:
         """By a copy, since MLflow cannot remove its test score."""
-        old = entry.run_id
-        whole = replace(entry, curves_csv=self.client.read_file(old, "curves.csv"))
-        entry.run_id = self.client.save(formats.finished_run(sweep, whole))
-        self.client.retire(old)
+        run = formats.finished_run(sweep, with_its_curves(self.client, entry))
+        self._run_ids[entry.trial] = self.client.save(run)
+        self.client.retire(entry.run_id)
 
     def _save_verdicts(self, sweep: Sweep) -> None:
         """With all else that depends on the whole sweep, in one write for each run."""
@@ -192,7 +209,7 @@ class MlflowStore(Store):
                 self._submit(self.client.set_tags, entry.run_id, tags, numbers)
 
     def _save_winner(self, sweep: Sweep, entry: Entry) -> None:
-        from nnexp.tracking.packing import pack  # slow, so not before the figures are under way
+        from nnexp.tracking.packing import pack  # slow, so not before the answer
 
         winner = entry.winner
         assert winner is not None
@@ -200,13 +217,12 @@ class MlflowStore(Store):
         def write() -> None:
             """The tag comes last, so a winner always has a model."""
             uri = self.client.save_model(entry.run_id, model, test)
-            stored = asdict(winner) | {"model_uri": uri}
-            self.client.add_files(entry.run_id, {"winner.json": json.dumps(stored)})
+            self.client.add_files(entry.run_id, formats.winner_file(sweep, entry, uri))
             self.client.set_tags(entry.run_id, {"winner": "true"})
 
         test = {} if winner.test_score is None else {"summary/test_score": winner.test_score}
         name = f"{entry.result.data.name} {entry.name}"
-        about = f"Predicts {winner.target}. {about_winner(entry, sweep)}"
+        about = f"Predicts {winner.target}. {about_winner(entry, sweep.beside(entry))}"
         model = pack(entry.pipeline, entry.trial.dataset, name, about)
         self._submit(write)
 

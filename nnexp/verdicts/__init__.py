@@ -1,1 +1,4 @@
-"""Whether each network underfits or overfits, what to try next, and which one wins."""
+"""Scores in, verdicts out. Nothing here trains a model or words a sentence.
+
+A merit is a score turned so that higher is better, with one value for each repeat.
+"""

@@ -22,8 +22,8 @@ from nnexp.checks import InputError
 from nnexp.cli.arguments import parse
 from nnexp.cli.planning import read_command
 from nnexp.config import CONF, as_typed, overrides_of
-from nnexp.study.trial import NETWORK_KEYS
-from nnexp.verdicts.advice import as_command
+from nnexp.models.network import NETWORK_KEYS
+from nnexp.report.advice import as_command
 
 TABLE = "prix (€),größe,y\n" + "".join(f"{n / 7},{n % 5},{n % 2}\n" for n in range(40))
 
@@ -42,7 +42,7 @@ def test_config_and_estimator_have_the_same_defaults():
     defaults = {
         f.name: f.default for f in fields(NeuralNetworkClassifier) if f.name in NETWORK_KEYS
     }
-    assert trials_of("")[0].network.by_key() == defaults
+    assert trials_of("")[0].config.items() >= defaults.items()
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_path_works_as_typed_and_in_the_suggested_command(here, name):
     Path(name).write_text(TABLE, "utf-8")
     (trial,) = read_command(parse(["-m", "dataset=file", f"dataset.path={name}"])).trials()
     assert trial.dataset.name == name
-    suggested = as_command({key: [value] for key, value in overrides_of(trial.config).items()})
+    suggested = as_command(overrides_of(trial.config))
     again = read_command(parse(shlex.split(suggested)[3:]))
     assert [config for config, _ in again.grid] == [trial.config]
 

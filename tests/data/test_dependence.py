@@ -250,6 +250,25 @@ def test_earlier_rows_train_and_each_repeat_validates_on_another_period(
     assert load(table, order="none", group="none")[0].order is None
 
 
+def test_a_birth_date_is_no_time():
+    table, days = walks()
+    assert load(table.assign(born=days).sample(frac=1, random_state=0))[0].order is None
+
+
+def test_copies_are_no_sign_of_a_group():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcy"))
+    table["town"] = [f"T{n}" for n in rng.integers(0, 60, 300)]
+    assert load(pd.concat([table] * 8))[0].cleaner.categories == ["town"]
+
+
+def test_a_column_that_is_kept_is_no_group():
+    table, who = subjects()
+    dataset, _ = load(table.assign(patient=who), keep=("patient",))
+    assert dataset.groups is None
+    assert "patient" in dataset.cleaner.columns
+
+
 def test_a_panel_is_split_by_both():
     table, days = walks(100, per_day=30)
     shop = np.arange(3000) % 30

@@ -9,7 +9,7 @@ import skops.io
 from sklearn import datasets, metrics
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.preprocessing import scale
-from studies import run, trials_of
+from studies import first_rows, run, trials_of
 
 from nnexp import DivergenceError
 from nnexp import NeuralNetworkClassifier as Classifier
@@ -17,9 +17,6 @@ from nnexp import NeuralNetworkRegressor as Regressor
 from nnexp.estimators import base
 from nnexp.estimators.ensembles import folds
 from nnexp.estimators.holdout import Rows
-from nnexp.study.refitting import refit
-from nnexp.study.repeats import fit
-from nnexp.study.running import prepare_repeat
 from nnexp.tracking.packing import TRUSTED_TYPES
 
 
@@ -137,11 +134,11 @@ def test_a_sweep_scores_the_average_on_rows_that_no_member_saw():
     sweep = run("-m dataset=diabetes ensemble=1,3 patience=3 epochs=4,20 repeats=1")
     one, entry = sweep.entries[0], sweep.entries[-1]
     assert entry.result.n_parameters == 3 * one.result.n_parameters
-    split = prepare_repeat(entry.trial, entry.trial.dataset, 0)
+    split = first_rows(entry.trial)
     alone = Regressor(ensemble=3, patience=3, epochs=20, random_state=split.split.seed)
     score = alone.fit(split.X_train, split.y_train).score(split.X_val, split.y_val)
     assert entry.result.average("val_score") == pytest.approx(score)
-    final = refit(entry.trial, entry.result)[0][-1]
+    final = entry.trial.model.refit(split, entry.result.course())
     assert (final.patience, final.epochs, len(final.networks_)) == (3, 20, 3)
 
 
@@ -151,7 +148,7 @@ def test_in_time_order_each_fold_is_a_period(here, trained_on):
     (here / "t.csv").write_text("\n".join(["t,x,y", *lines]))
     keys = "dataset.order=rows dataset.keep=[t] ensemble=5 patience=1 epochs=1"
     (trial,) = trials_of(f"dataset=file dataset.path=t.csv {keys}")
-    fit(trial.estimator(), trial.dataset, prepare_repeat(trial, trial.dataset, 0))
+    trial.model.fit(first_rows(trial), with_curves=True, earlier=None, pauses=())
     assert len(trained_on) == 5
     for train, val in trained_on:
         assert not any(min(val) < row < max(val) for row in train)

@@ -115,11 +115,14 @@ def test_experiment_with_its_own_keys_and_the_callers():
     assert sweep(X, y, experiment="xor").results.name.tolist() == ["hidden=0", "hidden=1"]
 
 
-def test_next_step_is_a_call_that_runs():
-    results = sweep(X, y, hidden=(4, 2), epochs=1).results
-    (call,) = results.next_command
-    assert call.startswith("nnexp.sweep(X, y, ")
-    assert eval(call).results.val_score[0] > results.val_score[0] + 0.1
+def test_next_step_is_a_rerun_of_the_winner_on_the_same_data():
+    found = sweep(X, y, hidden=[(4, 2), (1, 1, 1)], epochs=1, references="none")
+    (winner,) = found.results.query("winner").itertuples()
+    assert winner.next_command.startswith("sweep.rerun(hidden=")
+    followed = eval(winner.next_command, {"sweep": found}).results
+    assert followed.val_score.tolist() == found.rerun(**found.advice).results.val_score.tolist()
+    assert f"reaches {followed.val_score.item():.3f}" in winner.reason
+    assert len(found.rerun(epochs=2).results) == 2
 
 
 def test_it_shows_itself_plots_and_reports(here):
@@ -135,7 +138,7 @@ def test_it_shows_itself_plots_and_reports(here):
 def test_results_keep_their_columns_when_every_network_diverges():
     diverged = sweep("diabetes", optimizer="sgd", learning_rate=[100, 1000])
     assert set(diverged.results) == set(sweep("diabetes", learning_rate=[0.1, 0.01]).results)
-    with pytest.raises(ValueError, match="2 of 2 networks diverged"):
+    with pytest.raises(ValueError, match="2 of 2 configurations diverged"):
         _ = diverged.model
 
 

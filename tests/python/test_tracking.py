@@ -176,11 +176,11 @@ def test_failed_report_costs_no_result(here, monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_second_stop_loses_no_finished_run(here, monkeypatch, capsys):
-    save = MlflowStore.save
+    save, saved = MlflowStore.save, []
 
     def stop_twice_after_five(store, sweep, entry):
-        save(store, sweep, entry)
-        if len(sweep.entries) == 5:
+        saved.append(save(store, sweep, entry))
+        if len(saved) == 5:
             threading.Timer(0.3, interrupt_main).start()
             interrupt_main()
 
@@ -225,3 +225,21 @@ def test_overlapping_sweeps_in_threads_leave_the_warning_filters_as_they_were():
 def test_message_names_a_file_as_the_user_did(here, name):
     with pytest.raises(ValueError, match=re.escape(name)):
         nnexp.sweep(name, tracking=False)
+
+
+@pytest.mark.slow
+def test_a_resume_leaves_no_stale_cause_and_often_scored_test_rows_are_named(here):
+    keys = {"dataset": "spirals", "references": "none", "repeats": 2}
+    nnexp.sweep(**keys, epochs=1)
+    assert "earlier sweeps" not in repr(nnexp.sweep(**keys, epochs=2))
+    third = " ".join(repr(nnexp.sweep(**keys, epochs=[3, 4])).split())
+    assert third.count("2 earlier sweeps in this store were scored on these test rows") == 1
+    assert "earlier sweeps" not in repr(nnexp.sweep(**keys, epochs=3, seed=1))
+
+    trees = {"dataset": "digits", "estimator": "sklearn.tree.DecisionTreeClassifier"}
+    trees |= {"references": "none", "repeats": 2}
+    first = nnexp.sweep(**trees, params={"max_depth": [20]})
+    assert first.results.cause.tolist() == ["data"]
+    resumed = nnexp.sweep(**trees | {"references": ["svm"]}, params={"max_depth": 20}, resume=True)
+    assert (resumed.id, resumed.results.cause.isna().all()) == (first.id, True)
+    assert "cause" not in client_of(here).get_run(resumed.results.run_id[0]).data.tags

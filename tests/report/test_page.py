@@ -94,7 +94,7 @@ def test_each_data_setting_has_its_own_winner_and_facts(page, write, moons):
     cards = page.locator(".answer").all_inner_texts()
     for card, entry in zip(cards, moons.winners, strict=True):
         assert f"Winner: {entry.name}" in card
-        assert f"{np.mean(entry.result.data.references['a linear model']):.3f}" in card
+        assert f"{np.mean(moons.references_for(entry)[0].scores):.3f}" in card
     assert page.locator("tbody td:nth-child(2)").all_inner_texts().count("1") == 2
 
 
@@ -132,15 +132,14 @@ def test_one_huge_loss_leaves_room_for_the_others_and_divergence_is_said(page, w
     heights = page.eval_on_selector_all(LINES, "all => all.map(line => line.getBBox().height)")
     assert heights[0] > 20
     open_page(page, write("-m dataset=diabetes optimizer=sgd learning_rate=100,1000"))
-    assert "2 of 2 networks diverged." in page.locator(".answer").inner_text()
+    assert "2 of 2 configurations diverged." in page.locator(".answer").inner_text()
 
 
 @pytest.mark.slow
 def test_page_of_2000_configurations_is_small_and_draws_any_row(page, write):
     sweep = run("-m dataset=moons width=2,8 epochs=400 repeats=1")
     many = [replace(copy(sweep.entries[1]), winner=None, playback=None) for _ in range(1998)]
-    sweep.entries += many
-    path = write(sweep)
+    path = write(replace(sweep, entries=[*sweep.entries, *many]))
     assert path.stat().st_size < 15_000_000
     open_page(page, path)
     n_before = page.locator(LINES).count()

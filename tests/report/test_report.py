@@ -54,10 +54,8 @@ def test_python_writes_figures_on_request(here):
 
 def test_large_sweep_shows_its_top_rows_and_a_count():
     sweep = run("-m dataset=iris hidden=1,2 width=2,4 activation=relu,leaky_relu epochs=1,2")
-    sweep.entries = [
-        replace(e, winner=None if n else e.winner) for n in range(32) for e in sweep.entries
-    ]
-    lines = terminal.as_text(sweep).splitlines()
+    many = [replace(e, winner=None if n else e.winner) for n in range(32) for e in sweep.entries]
+    lines = terminal.as_text(replace(sweep, entries=many)).splitlines()
     assert any(line.startswith("The top 12 of 512. In all: ") for line in lines)
     assert len(lines) < 45
     assert max(map(len, lines)) <= 100

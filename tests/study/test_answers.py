@@ -1,17 +1,17 @@
 """The metric, the references and the winner's figures, against scikit-learn and fresh rows."""
 
-import re
-
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.tree import DecisionTreeClassifier
 from studies import run
 
 import nnexp
+from nnexp import NeuralNetworkClassifier
 from nnexp.data.splitting import draw_split, rows_for_test
-from nnexp.study import refitting
 
 
 def sweep_of(*data, **keys):
@@ -81,10 +81,10 @@ def test_boosting_of_many_classes_goes_on_only_where_it_leads(has_steps, n_repea
     y = np.digitize(X[:, 0], [-1, 0, 1]) if has_steps else X.reshape(-1, 3, 4).sum(1).argmax(1)
     sweep, _ = sweep_of(X, y, repeats=3)
     repeats = sweep.references.set_index("model").repeats
-    assert repeats.pop("gradient boosting") == n_repeats
+    assert repeats.pop("boosting") == n_repeats
     assert set(repeats) == {3}
     said = " ".join(repr(sweep).split())
-    assert ("best other model, gradient boosting" in said) == has_steps
+    assert ("best other model, boosting" in said) == has_steps
     assert ("on 1 of 3 splits" in said) != has_steps
 
 
@@ -93,9 +93,10 @@ def test_users_data_gets_scikit_learns_default_boosting():
     sweep, entry = sweep_of(X, y, repeats=1, epochs=2)
     split = draw_split(entry.trial.dataset, entry.trial.data, 0)
     boosting = HistGradientBoostingRegressor().fit(X[split.train], y[split.train])
-    score = sweep.references.set_index("model").val_score["gradient boosting"]
+    score = sweep.references.set_index("model").val_score["boosting"]
     assert score == pytest.approx(boosting.score(X[split.val], y[split.val]), abs=0.01)
-    assert "is better" in " ".join(repr(sweep).split())
+    assert "is better" not in " ".join(repr(sweep).split())  # one repeat shows nothing
+    assert "boosting is better" in " ".join(repr(sweep.rerun(repeats=3)).split())
 
 
 def test_score_is_for_the_training_size_that_it_names():
@@ -105,14 +106,55 @@ def test_score_is_for_the_training_size_that_it_names():
 
 
 def test_unlucky_refit_is_noticed_and_tried_again(monkeypatch):
-    def fit(estimator, *rows, fit=refitting.fit, **options):
-        if not fits:
-            estimator.learning_rate = 1e-9
-        fits.append(fit(estimator, *rows, **options))
+    def fit(net, X, y, fit=NeuralNetworkClassifier.fit, **options):
+        if len(y) == 800 and not refits:
+            refits.append(net.set_params(learning_rate=1e-9))
+        return fit(net, X, y, **options)
 
-    fits = []
-    monkeypatch.setattr(refitting, "fit", fit)
+    refits = []
+    monkeypatch.setattr(NeuralNetworkClassifier, "fit", fit)
     assert run("dataset=xor").entries[0].winner.test_score > 0.95
+    assert refits
+
+
+def test_with_patience_the_refit_stops_at_the_best_epoch():
+    sweep, entry = sweep_of("diabetes", patience=5, epochs=500)
+    assert sweep.model[-1].n_iter_ == entry.result.best_epoch < 100
+
+
+def test_columns_matter_by_rows_that_the_model_has_not_seen():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 3)), rng.integers(2, size=600)
+    _, entry = sweep_of(X, y, estimator=DecisionTreeClassifier(), references="none")
+    assert max(entry.winner.importances.values()) < 0.1
+
+
+@pytest.mark.parametrize("split_by", [{"group": "who"}, {"order": "who"}])
+def test_interval_is_as_wide_as_the_groups_or_periods_make_it(split_by):
+    rng = np.random.default_rng(0)
+    who, a = np.arange(4000) // 50, rng.normal(size=4000)
+    table = pd.DataFrame({"a": a, "who": who, "y": a + rng.normal(size=80)[who]})
+    keys = {"estimator": "linear", "metric": "rmse", "references": "none", "drop": ["who"]}
+    at_random = {"group": "none", "order": "none"}
+    narrow, wide = (
+        np.ptp(sweep_of(table, **keys, **at_random | it)[1].winner.interval)
+        for it in ({}, split_by)
+    )
+    assert wide > 2.5 * narrow
+
+
+def test_a_winner_that_fails_on_the_test_rows_is_not_good():
+    a = np.random.default_rng(0).normal(size=(1000, 1))
+    sweep, _ = sweep_of(a, np.where(np.arange(1000) < 800, a[:, 0], -a[:, 0]), order="rows")
+    assert sweep.results.verdict[0] == "inconclusive"
+    assert "on the test rows" in sweep.results.reason[0]
+
+
+def test_an_error_is_judged_alike_in_any_units():
+    X, y = make_friedman1(400, noise=1, random_state=0)
+    small, large = (sweep_of(X, y * by, metric="rmse", epochs=[3, 300])[0] for by in (1e-3, 1e3))
+    assert small.results.verdict.tolist() == large.results.verdict.tolist()
+    assert small.results.verdict[0] == "underfit"
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])
@@ -135,16 +177,9 @@ def test_untrained_network_is_underfit_whatever_its_gap():
     assert set(sweep.results.verdict) == {"underfit"}
 
 
-def test_advice_after_divergence_is_below_every_rate_that_diverged():
-    sweep = run("-m dataset=diabetes optimizer=sgd learning_rate=5,1e9 epochs=20 repeats=1")
-    for entry in sweep.entries:
-        assert entry.verdict.label == "diverged"
-        assert max(entry.verdict.advice["learning_rate"]) < 5
-
-
-def test_a_gap_is_given_as_the_difference_of_the_scores():
-    sweep = run("-m dataset=diabetes hidden=1,2,3 width=8,64 epochs=30 repeats=2")
-    said = [(e, re.search(r"the gap of ([\d.]+)", e.verdict.reason)) for e in sweep.entries]
-    gaps = [(float(found[1]), entry.result.summaries()["gap"]) for entry, found in said if found]
-    assert gaps
-    np.testing.assert_allclose(*zip(*gaps, strict=True), atol=0.001)
+@pytest.mark.parametrize("rates", [[0.01, 1000], [5, 1e9]])
+def test_advice_after_divergence_is_a_rate_that_trains(rates):
+    sweep = nnexp.sweep("diabetes", optimizer="sgd", learning_rate=rates, tracking=False)
+    *_, diverged = sweep.results.itertuples()
+    assert diverged.verdict == "diverged"
+    assert eval(diverged.next_command).results.val_score.item() > 0.4

@@ -1,7 +1,6 @@
 """`experiment=best`, and the keys that it rests on."""
 
-import shlex
-from dataclasses import replace
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,6 @@ from studies import run, trials_of
 
 import nnexp
 from nnexp.checks import InputError
-from nnexp.verdicts.advice import next_step
-from nnexp.verdicts.winner import choose
 
 
 def stripes(n_rows, seed):
@@ -42,10 +39,10 @@ def test_bins_compete_for_one_winner_and_count_in_its_size():
     assert found.results.n_parameters.tolist() == [3 + 1, 3 + 8 + 1]
 
 
-def test_references_do_not_depend_on_bins():
+def test_references_get_the_values_as_they_are():
     plain, binned = (
-        run(f"dataset=moons epochs=1 repeats=1 bins={bins}").entries[0].result.data.references
-        for bins in (0, 8)
+        run(f"dataset=moons epochs=1 repeats=1 {keys}").references
+        for keys in ("", "bins=8 clip=true")
     )
     assert plain == binned
 
@@ -61,27 +58,17 @@ def test_rare_classes_are_found():
 @pytest.mark.parametrize("dataset", ["iris", "diabetes"])
 def test_other_metrics_get_no_class_weights(dataset):
     trial = trials_of(f"experiment=best dataset={dataset}")[0]
-    assert getattr(trial.estimator(), "class_weight", None) is None
+    assert getattr(trial.model.estimator(), "class_weight", None) is None
 
 
-@pytest.mark.parametrize(("pick", "width"), [("smallest", 4), ("score", 8)])
-def test_pick(pick, width):
-    entries = run(f"-m dataset=moons width=4,8 epochs=1 repeats=2 pick={pick}").entries
-    for entry, score in zip(entries, (0.950, 0.951), strict=True):
-        entry.result = replace(entry.result, final=entry.result.final | {"val_score": [score] * 2})
-    assert choose(entries).trial.network.width == width
-
-
-def test_a_good_table_points_to_best_and_best_does_not(here):
-    table = stripes(200, 0)
-    table.assign(kind=table.colour.str.len() + table["size"]).to_csv("t.csv", index=False)
-    sweep = run("dataset.path=t.csv width=9 scale=minmax seed=3 repeats=2")
-    assert sweep.entries[0].verdict.label == "good"
-    best = run(shlex.join(shlex.split(next_step(sweep.entries[0], sweep))[3:]))
-    expected = trials_of("experiment=best dataset.path=t.csv seed=3 repeats=2")
-    assert [entry.trial.config for entry in best.entries] == [trial.config for trial in expected]
-    assert best.winners[0].verdict.label == "good"
-    assert "experiment" not in next_step(best.winners[0], best)
+@pytest.mark.slow
+def test_next_keeps_the_experiment_as_one_word(here):
+    stripes(400, 0).to_csv("t.csv", index=False)
+    answer = command(here, "experiment=best dataset.path=t.csv bins=0 epochs=3").stdout
+    (step,) = re.findall("Next: python -m nnexp (.*)", answer.replace("\\\n", ""))
+    assert step.startswith("-m experiment=best dataset.path=t.csv")
+    assert "ensemble" not in step
+    assert "Winner" in command(here, step).stdout
 
 
 @pytest.mark.parametrize("setting", ["bins=-1", "bins=2.5", "bins=1000", "pick=largest"])

@@ -57,8 +57,8 @@ def test_residual_connections_let_a_deep_network_train():
 
 
 def test_a_deep_plain_network_is_told_to_add_them():
-    (verdict,) = verdicts_of("hidden=32 width=16 epochs=5 repeats=2")
-    assert (verdict.cause, verdict.advice) == ("stalled", {"residual": [True]})
+    (verdict,) = verdicts_of("hidden=32 width=16 epochs=5 repeats=2 references=none")
+    assert (verdict.cause, verdict.advice) == ("stalled", {"residual": True})
 
 
 @pytest.mark.slow

@@ -7,24 +7,22 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.datasets import make_blobs
-from studies import run
+from studies import first_rows, run
 
 import nnexp
-from nnexp.data.preparing import prepare
-from nnexp.data.splitting import draw_split
 from nnexp.study import playback
 
 
 def first_repeat(entry, epochs):
     trial = entry.trial
-    prepared = prepare(trial.dataset, draw_split(trial.dataset, trial.data, 0), trial.data)
-    network = trial.estimator(random_state=prepared.split.seed, epochs=epochs)
+    prepared = first_rows(trial)
+    network = trial.model.estimator(random_state=prepared.split.seed, epochs=epochs)
     network.fit(prepared.X_train, prepared.y_train)
     return lambda X: network.predict(np.float32(prepared.preprocessor.transform(X)))
 
 
 def test_each_frame_is_the_fit_at_its_epoch():
-    (entry,) = run("dataset=sine epochs=50 repeats=1").entries
+    _, entry = run("-m dataset=sine epochs=9,50 repeats=1").entries
     shown = entry.playback
     x = np.linspace(*shown.extent, len(shown.truth))
     np.testing.assert_allclose(shown.truth, np.sin(x), atol=1e-4)
@@ -63,5 +61,5 @@ def test_twelve_classes_get_twelve_colours():
 
 def test_only_some_of_a_large_sweep_are_kept_and_the_winner_is_one():
     sweep = run("-m dataset=xor width=range(1,61) epochs=2 repeats=1")
-    assert sum(bool(entry.playback) for entry in sweep.entries) == playback.MOST_NETWORKS
+    assert sum(bool(entry.playback) for entry in sweep.entries) == playback.MOST_SHOWN["plane"]
     assert sweep.winners[0].playback

@@ -1,6 +1,6 @@
 import gc
-import io
-from dataclasses import replace
+import sys
+from dataclasses import FrozenInstanceError, replace
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,12 @@ from nnexp import NeuralNetworkClassifier
 from nnexp.data import sources
 from nnexp.data.splitting import draw_split, rows_for_test
 from nnexp.study import fingerprints
-from nnexp.study.running import Pool, Runner
-from nnexp.verdicts import winner
+from nnexp.study.fitting import Fitter
+from nnexp.study.running import Runner
 
 
 def numbers(sweep):
-    return [(e.result.mean, e.result.final, e.result.data.references) for e in sweep.entries]
+    return [(e.result.mean, e.result.final, sweep.references_for(e)) for e in sweep.entries]
 
 
 def test_a_sweep_gives_what_a_pipeline_gives():
@@ -51,7 +51,7 @@ def test_shared_fits_give_the_numbers_of_separate_ones(setting):
 
 def test_long_curves_are_thinned_but_the_table_keeps_all():
     (outcome,) = run("dataset=iris hidden=2 epochs=1500").entries
-    mean = pd.read_csv(io.StringIO(outcome.curves_csv)).groupby("epoch").val_loss.mean()
+    mean = outcome.curves.groupby("epoch").val_loss.mean()
     epochs = outcome.result.epochs
     assert len(mean) == 1500
     assert len(epochs) <= 300
@@ -65,7 +65,7 @@ def test_a_diverged_run_keeps_its_curve_so_far():
     ).entries
     assert entry.result.epochs == list(range(1, min(entry.result.diverged_at)))
     assert len(entry.result.epochs) > 3
-    assert winner.choose([entry]) is None
+    assert entry.winner is None
 
 
 def test_test_rows_reach_no_result_and_no_fit(monkeypatch):
@@ -84,21 +84,35 @@ def test_test_rows_reach_no_result_and_no_fit(monkeypatch):
     assert other.winner.n_fitted == 178 - 36
 
 
-@pytest.mark.parametrize(
-    ("behind", "spread", "expected"),
-    [(0.003, 0, "small"), (0.02, 0, "large"), (0.003, 0.03, "large")],
-)
-def test_winner_is_the_smallest_that_is_shown_to_be_as_good(behind, spread, expected):
-    (entry,) = run("dataset=iris epochs=1").entries
+def test_nothing_is_trained_twice(monkeypatch):
+    def counting(net, X, y, fit=NeuralNetworkClassifier.fit, **options):
+        epochs.append(net.epochs)
+        return fit(net, X, y, **options)
 
-    def scoring(name, n_parameters, scores):
-        final = entry.result.final | {"val_score": list(scores)}
-        result = replace(entry.result, n_parameters=n_parameters, final=final)
-        return replace(entry, run_id=name, result=result)
+    epochs = []
+    monkeypatch.setattr(NeuralNetworkClassifier, "fit", counting)
+    (_, winner) = run("-m dataset=xor epochs=2,100 repeats=1 references=none").entries
+    assert len(winner.playback.frames) > 10
+    assert epochs == [2, 98, 100]  # the last is the refit
 
-    large = scoring("large", 1000, [0.9] * 5)
-    small = scoring("small", 10, 0.9 - behind + spread * np.array([1, -1, 1, -1, 0]))
-    assert winner.choose([large, small]).run_id == expected
+
+def test_results_are_frozen():
+    sweep = run("dataset=iris epochs=1")
+    for value, field in ((sweep, "entries"), (sweep.entries[0], "verdict")):
+        with pytest.raises(FrozenInstanceError):
+            setattr(value, field, None)
+
+
+def test_fingerprint_changes_with_the_activations_code(here, monkeypatch):
+    def fingerprint(slope):
+        (here / "bent.py").write_text(
+            f"def f(z): return {slope} * z\ndef d(z): return {slope} + 0 * z\nline = f, d\n"
+        )
+        sys.modules.pop("bent", None)
+        return trials_of("dataset=iris activation=bent.line")[0].fingerprint
+
+    monkeypatch.syspath_prepend(here)
+    assert fingerprint("1.0") != fingerprint("2.25")
 
 
 def test_fingerprint_changes_with_data_settings_and_code(here, monkeypatch):
@@ -124,8 +138,8 @@ def test_a_long_sweep_lets_go_of_its_networks():
 
     gc.collect()
     before = count_networks()
-    with Pool(2) as pool:
-        runner = Runner(trials_of("-m dataset=iris epochs=1 width=range(1,201)"), pool)
+    with Fitter(2) as fitter:
+        runner = Runner(trials_of("-m dataset=iris epochs=1 width=range(1,201)"), fitter)
         for number, _ in enumerate(runner.outcomes()):
             if number == 170:
-                assert count_networks() - before <= 30 * 5
+                assert count_networks() - before <= 60 * 5

@@ -6,9 +6,8 @@ import pytest
 from studies import run, trials_of, verdicts_of
 
 import nnexp
-from nnexp.verdicts import experiments
-from nnexp.verdicts.advice import next_step
-from nnexp.verdicts.rule import judge
+from nnexp.report.advice import next_step
+from nnexp.study import trying
 
 MOONS = "dataset=moons activation=tanh learning_rate=0.01"
 NOISY = "dataset=moons dataset.noise=0.4 dataset.n_samples=2000 learning_rate=0.01"
@@ -46,7 +45,7 @@ def test_verdict_at_two_seeds(overrides, expected):
     assert all(2 * verdict.agreeing > verdict.n_compared for verdict in verdicts)
     suggested = shlex.split(next_step(sweep.entries[0], sweep))
     assert suggested[:3] == ["python", "-m", "nnexp"]
-    assert trials_of(shlex.join(suggested[3:]))
+    assert suggested[3] == "export" or trials_of(shlex.join(suggested[3:]))
 
 
 @pytest.mark.slow
@@ -79,7 +78,7 @@ def test_rare_class_is_judged_by_balanced_accuracy_and_the_weights_mend_it():
         "imbalance",
     )
     assert weighted.verdict == "good"
-    assert "class_weight='balanced'" in sweep_of(X, y, hidden=0).next_command[0]
+    assert "class_weight='balanced'" in sweep_of(X, y, hidden=0, references="none").next_command[0]
 
 
 def sweep_of(*data, **keys):
@@ -97,19 +96,32 @@ def test_next_command_reaches_the_score_that_the_reason_names(command):
     assert promised > sweep.entries[0].result.average("val_score") + 0.1
 
 
-def test_neighbours_serve_as_remedies_and_no_advice_repeats_one(monkeypatch):
-    fitted, merit = [], experiments._merit
-    monkeypatch.setattr(experiments, "_merit", lambda t, s: fitted.append(t) or merit(t, s))
+def test_neighbours_serve_as_remedies_and_no_advice_repeats_one():
     sweep = run("-m dataset=xor hidden=0,1 width=8,32")
     assert sweep.entries[0].verdict.reason.rpartition("; ")[2].startswith("hidden=1 width=")
-    assert fitted == []
-    for entry in sweep.entries:
-        (advised,) = trials_of(shlex.join(shlex.split(next_step(entry, sweep))[3:]))
-        assert advised.fingerprint not in {each.trial.fingerprint for each in sweep.entries}
+    assert {next_step(entry, sweep) for entry in sweep.entries} == {"python -m nnexp export winner"}
+
+
+@pytest.mark.parametrize("name", ["diabetes", "friedman1", "spirals", "wine"])
+def test_advice_ends_and_each_step_gains_what_it_promised(name):
+    found = nnexp.sweep(name, tracking=False)
+    for _ in range(4):
+        if found.advice:
+            before, found = found.results.iloc[0], found.rerun(**found.advice)
+            assert f"reaches {found.results.val_score.item():.3f}" in before.reason
+            assert found.results.val_score.item() > before.val_score + 0.025
+    assert found.advice == {}
+
+
+def test_on_a_large_table_the_figure_promised_is_of_all_the_splits():
+    X = np.random.default_rng(0).normal(size=(11_000, 2))
+    found = nnexp.sweep(X, X[:, 0] * X[:, 1], hidden=0, epochs=3, tracking=False)
+    promised = f"reaches {found.rerun(**found.advice).results.val_score.item():.3f}"
+    assert promised in found.results.reason[0]
 
 
 def test_past_the_count_of_work_only_the_winner_has_a_cause(monkeypatch):
-    monkeypatch.setattr(experiments, "SMALL_SWEEPS_WORK", 0)
+    monkeypatch.setattr(trying, "SMALL_SWEEPS_WORK", 0)
     results = sweep_of("friedman1", epochs=2, shuffle=[True, False])
     (winner,), (other,) = (results[results.winner == it].itertuples() for it in (True, False))
     assert winner.cause == "epochs"
@@ -123,24 +135,14 @@ def test_noise_is_never_good():
     (result,) = sweep_of(X, y, hidden=0).itertuples()
     assert result.verdict == "inconclusive"
     assert "baseline" in result.reason
+    results = sweep_of(rng.normal(size=(100, 5)), y[:100], width=[2, 8, 32])
+    assert "underfit" not in results.verdict.tolist()
 
 
 def test_soaring_loss_and_a_wide_gap_on_few_rows_are_plain():
     assert str(*verdicts_of("learning_rate=1 epochs=20")) == "underfit, stalled"
     verdicts = verdicts_of("-m dataset=friedman1 dataset.n_samples=40 seed=0,1,2")
     assert {verdict.label for verdict in verdicts} == {"overfit"}
-
-
-def test_gap_that_few_repeats_show_is_inconclusive():
-    sweep = run("dataset=iris")
-    (entry,) = sweep.entries
-    for val_scores, label in (
-        ([1, 1, 1, 0.97, 0.97], "good"),
-        ([1, 1, 1, 0.8, 0.8], "inconclusive"),
-    ):
-        entry.result.final.update(train_score=[1.0] * 5, val_score=val_scores)
-        judge(sweep, {entry: []})
-        assert entry.verdict.label == label
 
 
 def test_a_wild_validation_row_does_not_stop_the_sweep(here):

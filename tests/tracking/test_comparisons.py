@@ -21,8 +21,7 @@ def comparisons_of(sweep):
 
 def test_metrics_are_charted_apart_and_training_sizes_together():
     sweep = run(f"-m {QUICK} metric=accuracy,log_loss train_size=30,60")
-    for at, entry in enumerate(sweep.entries):
-        entry.run_id = str(at)
+    sweep = replace(sweep, entries=[replace(it, run_id=it.name) for it in sweep.entries])
     assert [(it.label, it.is_lower_better, len(it.winners)) for it in comparisons_of(sweep)] == [
         ("accuracy", False, 2),
         ("log_loss", True, 2),
@@ -39,7 +38,7 @@ def test_a_key_sorts_as_a_number_only_if_every_value_is_one():
 def test_long_text_is_never_cut_out_of_its_paragraph():
     sweep = run(QUICK)
     (entry,) = sweep.entries
-    entry.verdict = replace(entry.verdict, reason="<*" * 3000, remark="&_" * 3000)
+    entry = replace(entry, verdict=replace(entry.verdict, reason="<*" * 3000, remark="&_" * 3000))
     entry.winner.held_out["classes"] = [letter * 2000 for letter in "abc"]
     text = note_of(sweep, entry, "1", sweep.id, "run")
     assert len(text) <= LONGEST_VALUE

@@ -25,7 +25,7 @@ NOTATIONS = {
 SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹"}
 TRUTHS = dict.fromkeys(["true", "yes", "t", "y", "1"], "1")
 TRUTHS |= dict.fromkeys(["false", "no", "f", "n", "0"], "0")
-BEYOND = 0.25  # of the training range: a value so far outside it gets a note
+BEYOND = 0.5  # of the training range: a value so far outside it gets a note
 MOST_NOTES = 3
 FEW_CATEGORIES = 20  # with more, new ones are to be expected
 

@@ -31,7 +31,7 @@ from nnexp.data.tables.delimited import Expected
 from nnexp.data.tables.dependence import Dependence, find_dependence
 from nnexp.data.tables.files import read_table
 from nnexp.data.tables.layout import Table
-from nnexp.data.tables.new_rows import read_like
+from nnexp.data.tables.new_rows import read_like, typed_like
 from nnexp.data.tables.separating import separated
 from nnexp.data.tables.target import describe_classes, merged_spellings, read_target, task_hint
 from nnexp.data.tables.threads import by_column
@@ -49,7 +49,7 @@ def load_table(source: TableSource) -> Dataset:
     return dataset
 
 
-def to_dataset(table: Table, source: TableSource) -> Dataset:
+def to_dataset(table: Table, source: TableSource, validation: Table | None = None) -> Dataset:
     """`source.path` is only a name here. `files.table_of` makes a table of a DataFrame."""
     cells, has_header, notes, implied, separator = table
     del table  # so that the cells can be freed below
@@ -80,7 +80,10 @@ def to_dataset(table: Table, source: TableSource) -> Dataset:
     del cells
     if source.val_path is not None:
         trained = cleaner.trained_on(X)
-        more = read_like(Path(source.val_path), source.format, trained, with_target=True)
+        if validation is None:
+            more = read_like(Path(source.val_path), source.format, trained, with_target=True)
+        else:
+            more = typed_like(validation, source.format, trained, with_target=True)
         try:
             # Rows from other places or people may well have only new categories.
             remarks = more.notes + replace(trained, seen={}, ranges=None).compare(

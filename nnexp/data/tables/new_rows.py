@@ -58,15 +58,19 @@ def read_like(path: Path, form: FileFormat, cleaner: TableCleaner, with_target: 
 
     table = read(find_header() if form.header == "auto" else form.header)
     try:
-        cells = table.cells if table.has_header else by_position(table.cells, cleaner.layouts)
-        usual = cleaner.conventions._replace(decimal=_usual_decimal(table, cleaner))
-        conventions = find_conventions(cells, form, usual)
-        X = cleaner.convert(features := cleaner.select(cells), conventions)
-        labels = None
-        if with_target:
-            labels = cells[choose_column("the target", cleaner.target, list(cells))]
+        return typed_like(table, form, cleaner, with_target)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def typed_like(table: Table, form: FileFormat, cleaner: TableCleaner, with_target: bool) -> NewRows:
+    cells = table.cells if table.has_header else by_position(table.cells, cleaner.layouts)
+    usual = cleaner.conventions._replace(decimal=_usual_decimal(table, cleaner))
+    conventions = find_conventions(cells, form, usual)
+    X = cleaner.convert(features := cleaner.select(cells), conventions)
+    labels = (
+        cells[choose_column("the target", cleaner.target, list(cells))] if with_target else None
+    )
     return NewRows(X, features, conventions, labels, table.notes)
 
 

@@ -32,7 +32,8 @@ def against_keys(section: Section) -> list[Spec]:
         return []
     keys = section.keys[:MOST_KEYS]
     others = [key for key in keys if not is_quantity(section.entries, key)]
-    if len(keys) == 2 and len(others) == 1 and len(parts := section.split_by(others[0])) <= 3:
+    is_pair = len(keys) == 2 and len(others) == 1 and "estimator" not in keys
+    if is_pair and len(parts := section.split_by(others[0])) <= 3:
         keys.remove(others[0])  # such as with and without: side by side, along the other key
         return [it for kind in ("score", "loss") for it in _on_one_scale(parts, keys[0], kind)]
     return [_along(section, key, kind) for key in keys for kind in ("score", "loss")]
@@ -53,7 +54,7 @@ def _on_one_scale(parts: list[Section], key: str, kind: str) -> list[Spec]:
 def _along(section: Section, key: str, kind: str) -> Spec:
     # A sampled sweep has no two runs that differ in one key alone.
     is_slice = len(section.along(key)) > 1
-    entries = section.along(key) if is_slice else section.entries
+    entries = section.along(key) if is_slice else [e for e in section.entries if key in e.swept]
     entries, places, x = _axis(entries, key)
     data = entries[0].result.data
     is_error = kind == "loss" or data.sign < 0
@@ -101,7 +102,8 @@ def _along(section: Section, key: str, kind: str) -> Spec:
     )
     if is_slice and x["type"] == "nominal":
         layers = [shading, *layers]
-    held = [f"{it}={as_shown(section.anchor.swept[it])}" for it in section.keys if it != key]
+    shared = [it for it in section.keys if it != key and all(it in e.swept for e in entries)]
+    held = [f"{it}={as_shown(entries[0].swept[it])}" for it in shared]
     title = {"title": {"text": f"at {' '.join(held)}", "fontWeight": "normal"}}
     spec = panel(rows, *layers, dots, resolve={"scale": {"fill": "independent"}})
     return spec | title if is_slice and held else spec

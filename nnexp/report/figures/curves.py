@@ -1,7 +1,10 @@
 """Training against validation, by epoch."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from nnexp.models.protocol import CURVE_NAMES
 from nnexp.report.figures.parts import (
     Spec,
     by_side,
@@ -13,7 +16,7 @@ from nnexp.report.figures.parts import (
     title_of,
 )
 from nnexp.report.sections import Section
-from nnexp.study.results import CURVE_NAMES, Entry
+from nnexp.study.results import Entry
 
 LOGARITHMIC_EPOCHS = 300
 LOSS_RANGE = 5  # times the lowest network's highest loss; a curve above that runs along the top
@@ -87,7 +90,7 @@ def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spe
     )
 
 
-def explored(entries: list[Entry], score_label: str) -> list[Spec]:
+def explored(entries: Sequence[Entry], score_label: str) -> list[Spec]:
     """For the page, whose script supplies the chosen records with a `colour`, and the epoch."""
     colour = category("colour", scale=None)
     marker = layer(
@@ -141,5 +144,5 @@ def examples(section: Section) -> list[Spec]:
     return panels
 
 
-def _is_long(entries: list[Entry]) -> bool:
+def _is_long(entries: Sequence[Entry]) -> bool:
     return max((e.result.epochs or [0])[-1] for e in entries) > LOGARITHMIC_EPOCHS

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nnexp import colours
+from nnexp.estimators.settings import hidden_widths
 from nnexp.report.figures.parts import (
     Spec,
     category,
@@ -44,7 +45,7 @@ def fit(entry: Entry, label: str) -> Spec:
     assert shown is not None
     starts, ends = [0, *shown.epochs[1:]], [*shown.epochs[1:], NEVER]
     frames = [
-        {"since": since, "until": until, "at": f"epoch {epoch:,}", "frame": frame}
+        {"since": since, "until": until, "at": f"epoch {epoch:,}" if epoch else "", "frame": frame}
         for since, until, epoch, frame in zip(starts, ends, shown.epochs, shown.frames, strict=True)
     ]
     corner = {"type": "text", "align": "right", "baseline": "top", "x": "width", "y": 0, "dx": -3}
@@ -83,7 +84,7 @@ def _plane(shown: Playback) -> list[Spec]:
 def _line(shown: Playback) -> list[Spec]:
     rows = [{"x": x, "y": z, "z": z} for x, z in zip(shown.points[0], shown.labels, strict=True)]
     x = number("x", shown.names[0], domain=shown.extent, nice=False)
-    names = distinct_labels(shown.classes, 20) or ["network"]
+    names = distinct_labels(shown.classes, 20) or ["model"]
     if by_class := _by_class(shown, rows):
         rows = [row | {"y": 0} for row in rows]
         y, colour = number("y", "probability", domain=[0, 1]), by_class["color"]
@@ -91,7 +92,7 @@ def _line(shown: Playback) -> list[Spec]:
         low, high = min(shown.labels), max(shown.labels)
         margin = 0.25 * (high - low)
         y = number("y", shown.names[1], domain=[low - margin, high + margin], nice=False)
-        kinds = ["training rows", "network", *(["truth"] if shown.truth else [])]
+        kinds = ["training rows", "model", *(["truth"] if shown.truth else [])]
         colour = coloured("z", kinds, [colours.BLUE, colours.VERMILION, "gray"])
         rows = [row | {"z": "training rows"} for row in rows]
     # A line's points are evenly spaced, so only their heights are stored.
@@ -138,7 +139,7 @@ def _by_class(shown: Playback, rows: list[Spec]) -> Spec:
 def units(entry: Entry, label: str) -> list[Spec]:
     if not (shown := entry.playback):
         return []
-    depth = len(entry.result.widths)
+    depth = len(hidden_widths(entry.result.config["hidden"], entry.result.config["width"]))
     names = [f"hidden layer {n}" for n in (1, depth)] if depth else ["output layer"]
     return [
         (_unit_lines(shown, layer_) if shown.kind == "line" else _unit_images(layer_))

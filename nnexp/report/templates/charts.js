@@ -69,12 +69,14 @@ function describe(rows, withFits) {
   document.querySelector("#legend").replaceChildren(...items);
   const hasAny = data.rows.some((row) => row.fit.length || row.units.length);
   const names = (some) => some.map((row) => row.name).join(", ");
-  const blownUp = rows.filter((row) => !row.curves);
+  const blownUp = rows.filter((row) => !row.curves && row.diverged);
+  const atOnce = rows.filter((row) => !row.curves && !row.diverged);
   const others = rows.filter((row) => hasAny && row.curves && !withFits.includes(row));
   const notes = [
     !rows.length && "Tick rows in the table to draw them here.",
     blownUp.length &&
       `Diverged in the first epoch, so there is nothing to draw: ${names(blownUp)}.`,
+    atOnce.length && `No curves, as they are not trained by epoch or by stage: ${names(atOnce)}.`,
     others.length &&
       `Curves only for ${names(others)}: fits and units are kept for some of a large sweep's ` +
         `networks and for none that diverged, and shown for ${MOST_FITS} at a time.`,
@@ -120,8 +122,8 @@ async function drawTicked() {
 }
 
 function showEpoch() {
-  const epoch = stops[slider.value];
-  document.querySelector("#player output").value = epoch ?? "";
+  const epoch = stops[slider.value] ?? 0;
+  document.querySelector("#player output").value = epoch || "";
   slider.setAttribute("aria-valuetext", `epoch ${epoch}`);
   for (const id of ["#curves", "#fit"]) {
     for (const view of views.get(document.querySelector(id)) ?? []) {

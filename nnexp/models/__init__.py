@@ -1,0 +1,1 @@
+"""What a sweep can train, behind one protocol: the network, and any scikit-learn estimator."""

@@ -1,0 +1,155 @@
+"""The one way to fit: for repeats, swept epochs, references, remedies and playback alike."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from threading import Lock
+from typing import Any, Literal, NamedTuple, Self, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from nnexp.data.memory import release_memory
+from nnexp.data.preparing import Prepared, prepare
+from nnexp.data.splitting import draw_split, known_groups_split
+from nnexp.estimators.fitting import HALT
+from nnexp.models.protocol import Fit, Sides
+from nnexp.study import diagnostics, playback
+from nnexp.study.trial import Trial
+
+Repeat = int | Literal["known groups"]
+Answer = TypeVar("Answer")
+
+STOP_SECONDS = 0.8  # a network stops at once, but a compilation or another library's fit cannot
+LARGE_DATA = 5_000_000  # cells; the splits of only one preparation are kept then
+MOST_PREPARATIONS, MOST_OF_A_FAMILY = 6, 8
+KEPT_BYTES, LEAST_BYTES = 256e6, 2e6  # of all the fits that are kept, and what one counts as
+_PREPARING = Lock()  # it holds the GIL anyway, and two at once would take twice the memory
+
+
+class _Kept(NamedTuple):
+    epochs: int
+    has_curves: bool
+    n_bytes: float
+    future: Future[Fit]
+
+
+class Fitter:
+    """Fits on threads, and keeps the latest, so that none is made twice and a longer one goes on.
+
+    No job waits for one that was submitted after it, so the threads cannot deadlock. Every fit has
+    its own seed and one BLAS thread, so the numbers do not depend on the number of threads.
+    Leaving its block stops the fits that remain.
+    """
+
+    def __init__(self, n_threads: int) -> None:
+        self.n_threads, self._libraries = n_threads, ThreadpoolController()
+        self._halt = np.zeros(1, np.int64)
+        self._pool = ThreadPoolExecutor(n_threads, initializer=self._set_up_thread)
+        self._rows: dict[Any, dict[Repeat, Future[Prepared]]] = {}
+        self._fits: dict[Any, list[_Kept]] = {}  # by family and split, the stalest first
+        self._n_bytes = 0.0
+
+    def __enter__(self) -> Self:
+        self._limits = self._libraries.limit(limits=1)
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._halt[0] = 1
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        deadline = time.monotonic() + STOP_SECONDS
+        for thread in self._pool._threads:
+            thread.join(max(0, deadline - time.monotonic()))
+        self._limits.restore_original_limits()
+
+    def submit(self, job: Callable[..., Answer], *arguments: Any) -> Future[Answer]:
+        return self._pool.submit(job, *arguments)
+
+    def rows(self, trial: Trial, repeat: Repeat) -> Future[Prepared]:
+        key = preparation_of(trial)
+        splits = self._rows[key] = self._rows.pop(key, {})
+        most = 1 if trial.dataset.X.size > LARGE_DATA else MOST_PREPARATIONS
+        while len(self._rows) > most:
+            del self._rows[next(iter(self._rows))]
+        if repeat not in splits:
+            splits[repeat] = self.submit(_prepared, trial, repeat)
+        return splits[repeat]
+
+    def fit(self, trial: Trial, repeat: Repeat, *, with_curves: bool = False) -> Future[Fit]:
+        """Without curves, only the validation score is measured."""
+        model = trial.model
+        key = (preparation_of(trial), repeat, model.family(), *trial.measures)
+        family = self._fits[key] = self._fits.pop(key, [])
+        usable = [it for it in family if it.epochs <= model.epochs and it.has_curves >= with_curves]
+        longest = max(usable, key=lambda kept: kept.epochs, default=None)
+        if longest and longest.epochs == model.epochs:
+            return longest.future
+        rows, earlier = self.rows(trial, repeat), longest.future if longest else None
+        future = self.submit(_scored_fit, trial, repeat, rows, earlier, with_curves)
+        family.append(_Kept(model.epochs, with_curves, _n_bytes(trial), future))
+        self._n_bytes += family[-1].n_bytes
+        if len(family) > MOST_OF_A_FAMILY:
+            self._n_bytes -= family.pop(0).n_bytes
+        while self._n_bytes > KEPT_BYTES and len(self._fits) > trial.data.repeats:
+            self._n_bytes -= sum(kept.n_bytes for kept in self._fits.pop(next(iter(self._fits))))
+        return future
+
+    def _set_up_thread(self) -> None:
+        self._libraries.limit(limits=1, user_api="openmp")  # unlike BLAS's, it is for one thread
+        HALT.set(self._halt)
+
+
+def preparation_of(trial: Trial) -> tuple[Any, ...]:
+    """Equal for the trials that share their prepared rows."""
+    return trial.setting, trial.data.bins, trial.data.clip
+
+
+def _n_bytes(trial: Trial) -> float:
+    """Roughly. A forest keeps kilobytes for each row."""
+    n_rows, n_columns = trial.dataset.X.shape
+    size = trial.model.size(n_columns)
+    return max(LEAST_BYTES, 2000 * n_rows if size is None else 30 * size + 80 * trial.model.epochs)
+
+
+def _prepared(trial: Trial, repeat: Repeat) -> Prepared:
+    dataset = trial.dataset
+    with _PREPARING:
+        if isinstance(repeat, int):
+            rows = prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data)
+        else:
+            assert dataset.with_known_groups is not None
+            split = known_groups_split(dataset, trial.data)
+            rows = prepare(dataset.with_known_groups, split, trial.data)
+        if rows.X_train.size > LARGE_DATA:
+            release_memory()
+        return rows
+
+
+def _scored_fit(
+    trial: Trial,
+    repeat: Repeat,
+    prepared: Future[Prepared],
+    earlier_fit: Future[Fit] | None,
+    with_curves: bool,
+) -> Fit:
+    rows, earlier = prepared.result(), earlier_fit.result() if earlier_fit else None
+    if earlier and earlier.estimator is None:
+        return earlier
+    pauses = playback.pauses_for(trial) if repeat == 0 else ()
+    fit = trial.model.fit(rows, with_curves=with_curves, earlier=earlier, pauses=pauses)
+    if (estimator := fit.estimator) is None:
+        return fit
+    scores = fit.scores
+    if scores is None or trial.metric_name != trial.score_name:
+        train = trial.score(estimator, rows.X_train, rows.y_train) if with_curves else math.nan
+        scores = Sides(train, trial.score(estimator, rows.X_val, rows.y_val))
+    if not with_curves:
+        return replace(fit, scores=scores)
+    halves: list[float] = []
+    with suppress(ValueError, KeyError):  # a half may lack a class, or have no rows
+        halves = [trial.score(estimator, rows.X_val[at], rows.y_val[at]) for at in rows.halves]
+    measures = diagnostics.measure(trial.measures, estimator, rows)
+    return replace(fit, scores=scores, halves=halves, measures=measures)
