@@ -23,6 +23,7 @@ SECTIONS = {
     "best": ("best", "compare", 1),
     "causes": ("verdicts", "causes", 2),
     "winners": ("verdicts", "winners", 2),
+    "advice": ("verdicts", "advice", 2),
     "sweeps": ("commands", "sweeps", 2),
     "python": ("library", "against_grid_search", 2),
     "wide": ("library", "wide", 2),
