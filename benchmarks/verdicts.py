@@ -63,7 +63,7 @@ def causes() -> None:
         counts: Counter[str] = Counter()
         known: dict[str, float] = {}
         for keys in NETWORKS:
-            sweep = _quiet_sweep(frame, target, seed=FIRST_SEED, references="none", **keys)
+            sweep = _quiet_sweep(frame, target, seed=FIRST_SEED, **keys)
             (entry,) = sweep._sweep.entries
             trial = entry.trial.changed({"seed": FIRST_SEED + 1})
             tries = [trial.changed(it) for it in [{}, entry.verdict.advice, *_remedies(trial)]]
@@ -73,7 +73,8 @@ def causes() -> None:
             known |= dict(zip(new, scores, strict=True))
             own, after, *others = (known[it.fingerprint] for it in tries)
             possible = max(others) - own
-            is_clear, is_sound = CLEAR <= possible < np.inf, possible <= SOUND
+            has_skill = max(others) > entry.result.data.to_beat(entry.result.data.chance)
+            is_clear, is_sound = CLEAR <= possible < np.inf and has_skill, possible <= SOUND
             found = {
                 "clear": is_clear,
                 "right": is_clear and after - own >= possible / 2,

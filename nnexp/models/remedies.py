@@ -23,7 +23,7 @@ def worth_trying(config: Config, evidence: Evidence, course: Course) -> list[Rem
     if scale.perfect - val <= small and not evidence.is_unstable:
         return []
     # A closer fit cannot help a network that fits its rows far better than anything validates.
-    reachable = val + evidence.shortfall * scale.unit
+    reachable = val + evidence.shortfall * scale.unit if evidence.reference else scale.perfect
     if train < min(scale.perfect - small / 2, reachable + 4 * small):
         remedies += [*_for_longer(config, course), *_for_pace(config), *_for_capacity(config)]
     elif evidence.is_unstable:

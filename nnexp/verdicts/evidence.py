@@ -69,8 +69,10 @@ class Evidence:
 
     def has_skill(self, merits: Merits) -> bool:
         skill = self.scale.skill(merits)
-        chance = max(skill.error, 2 * self.scale.row_error([self.scale.baseline] * len(merits)))
-        return skill.mean > max(SMALL_GAIN, min(chance, LARGE_GAP))
+        chance = skill.error
+        if self.scale.is_share:  # on few rows, guessing is lucky in every repeat alike
+            chance = max(chance, 1.5 * self.scale.row_error([self.scale.baseline] * len(merits)))
+        return skill.mean > max(SMALL_GAIN / 2, min(chance, LARGE_GAP))
 
     @cached_property
     def best_other(self) -> Remedy | None:
