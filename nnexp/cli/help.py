@@ -13,6 +13,8 @@ nnexp shows how depth, width, activation and epochs make a network underfit or o
   python -m nnexp ui [SWEEP]            compare runs in MLflow's UI (--port N, --no-browser)
   python -m nnexp list                  the store's sweeps, the latest first
   python -m nnexp report [SWEEP]        rebuild a sweep's table and report from MLflow
+  python -m nnexp compare KEY [SWEEP]   is one value of a swept key better than another?
+                                        (--baseline VALUE, --format text|csv|markdown|latex)
   python -m nnexp predict FILE [SWEEP]  write a winner's predictions as CSV (--model FOLDER)
   python -m nnexp export FOLDER [SWEEP] the winner, ready to hand over
 

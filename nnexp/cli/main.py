@@ -20,6 +20,7 @@ COMMANDS = {
     "ui": "ui:run",
     "list": "stored:list_",
     "report": "stored:report",
+    "compare": "stored:compare",
     "predict": "stored:predict",
     "export": "stored:export",
 }

@@ -1,4 +1,4 @@
-"""The commands that read a store: `list`, `report`, `predict` and `export`.
+"""The commands that read a store: `list`, `report`, `compare`, `predict` and `export`.
 
 Each starts MLflow's process first, so that it imports MLflow while this one imports the rest.
 """
@@ -51,6 +51,32 @@ def report(words: list[str]) -> int:
             raise InputError(f"Sweep {sweep.id} has no finished runs.")
         terminal.show_answer(sweep)
         terminal.show_places(sweep, write_report(sweep, folder_for(sweep), figures=True))
+    return 0
+
+
+def compare(words: list[str]) -> int:
+    parser = Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--baseline")
+    parser.add_argument("--format", choices=["text", "csv", "markdown", "latex"], default="text")
+    options, rest = parser.parse_known_args(words)
+    with StoreProcess() as mlflow:
+        location, names, _ = find_store(rest, 2)
+        if not names:
+            raise InputError("compare needs a swept key: python -m nnexp compare KEY")
+        from nnexp.report.comparison import FORMATS, as_frame
+        from nnexp.report.spreadsheet import write_csv
+        from nnexp.study import comparing
+        from nnexp.tracking.reading import read_sweep
+
+        client = mlflow.connect(location)
+        sweep = read_sweep(client, find_sweep(client, *names[1:]))
+    comparison = comparing.compare(sweep, names[0], options.baseline)
+    if len(sweep.entries) < sweep.n_planned:
+        _warn(f"Only {len(sweep.entries):,} of {sweep.n_planned:,} configurations have finished.")
+    if options.format == "csv":
+        write_csv(as_frame(comparison), sys.stdout.buffer)
+    else:
+        print(FORMATS[options.format](comparison))
     return 0
 
 

@@ -11,10 +11,11 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
-from nnexp.report import results, terminal
+from nnexp.report import comparison, results, terminal
 from nnexp.report.advice import keywords_for
 from nnexp.report.page import as_html, render, write_report
 from nnexp.report.wording import why_no_winner
+from nnexp.study.comparing import compare
 from nnexp.study.results import Entry, Sweep, examples_of
 
 MOST_PLOTTED, MOST_ROWS = 6, 12
@@ -81,6 +82,14 @@ class SweepResult:
                 "Call nnexp.sweep with them."
             )
         return self._run_with(changes)
+
+    def compare(self, key: str, baseline: Any = None) -> pd.DataFrame:
+        """Each other value of a swept key against `baseline`, by default its first value.
+
+        A row for each value and `dataset` has the paired `difference` (above 0 is better), its 95%
+        interval from `low` to `high`, and `p`. Other swept keys are tuned for each value.
+        """
+        return comparison.as_frame(compare(self._sweep, key, baseline))
 
     def plot(self) -> Any:
         """Training and validation curves of up to six networks, as a matplotlib figure."""

@@ -11,7 +11,7 @@ PNG_SCALE = 1.5
 
 
 def draw(specs: dict[Path, dict[str, Any]]) -> None:
-    """Each as the SVG file at its path, and as a PNG file beside it."""
+    """Each as the SVG file at its path, and as PNG and PDF files beside it."""
     _in_child("_draw", specs)
 
 
@@ -31,6 +31,7 @@ def _draw(specs: dict[Path, dict[str, Any]]) -> None:
     for path, spec in specs.items():
         path.write_text(svg := vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]), "utf-8")
         path.with_suffix(".png").write_bytes(vl_convert.svg_to_png(svg, PNG_SCALE))
+        path.with_suffix(".pdf").write_bytes(vl_convert.svg_to_pdf(svg))
 
 
 def _bundle() -> str:

@@ -11,7 +11,9 @@ from nnexp import colours
 from nnexp.config import as_shown
 from nnexp.report import files, wording
 from nnexp.report.advice import next_step
+from nnexp.report.comparison import comparisons_of, which_keys_matter
 from nnexp.report.figures import FIGURES, Figure, curves, playback
+from nnexp.report.figures.forest import forest_plots
 from nnexp.report.figures.parts import CONFIG, Spec
 from nnexp.report.figures.text import as_plain_text
 from nnexp.report.results import results_table
@@ -31,7 +33,7 @@ def write_report(sweep: Sweep, folder: Path, *, figures: bool) -> Path:
     write_csv(results_table(sweep), folder / "results.csv")
     (page := folder / "report.html").write_text(as_html(sweep), "utf-8")
     if figures:
-        _write_figures(sections_of(sweep), folder / "figures")
+        _write_figures(sweep, folder / "figures")
     return page
 
 
@@ -44,16 +46,19 @@ def as_html(sweep: Sweep) -> str:
     sections = sections_of(sweep)
     fixed = {kind: figure for kind, figure in FIGURES.items() if not figure.is_explored}
     shown = [_panels(section, fixed) for section in sections[:MOST_SECTIONS]]
+    comparisons = comparisons_of(sweep)
+    forests = {"compare": forest_plots(comparisons)}
     return render(
         "page.html",
         sweep,
         sections=sections,
         section_names={entry: it.name for it in sections for entry in it.entries},
         shown=shown,
+        keys_that_matter=which_keys_matter(comparisons) if comparisons else "",
         figures=FIGURES,
         fit_figure=_fit_figure(sweep),
         chosen=_first_chosen(sections),
-        data=as_plain_text(_page_data(sweep) | {"figures": shown}),
+        data=as_plain_text(_page_data(sweep) | {"figures": [*shown, forests]}),
         vega=files.script(),
     )
 
@@ -74,19 +79,21 @@ def _panels(section: Section, figures: dict[str, Figure]) -> dict[str, list[Spec
     return {kind: panels for kind, it in figures.items() if (panels := it.panels(section))}
 
 
-def _write_figures(sections: list[Section], folder: Path) -> None:
+def _write_figures(sweep: Sweep, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    specs = {}
+    sections, specs = sections_of(sweep), {}
+    if forests := forest_plots(comparisons_of(sweep)):
+        specs[folder / "compare.svg"] = _as_file(forests)
     for number, section in enumerate(sections[:MOST_SECTIONS], 1):
         name = re.sub(r"[^\w-]", "_", section.name[:40], flags=re.ASCII)
         prefix = f"{number}-{name}-" if len(sections) > 1 else ""
         for kind, panels in _panels(section, FIGURES).items():
-            specs[folder / f"{prefix}{kind}.svg"] = as_plain_text(_as_file(kind, panels))
-    files.draw(specs)
+            specs[folder / f"{prefix}{kind}.svg"] = _as_file(panels, FIGURES[kind].n_rows)
+    files.draw(as_plain_text(specs))
 
 
-def _as_file(kind: str, panels: list[Spec]) -> Spec:
-    n_rows = FIGURES[kind].n_rows if len(panels) > 2 else 1
+def _as_file(panels: list[Spec], n_rows: int = 0) -> Spec:
+    n_rows = n_rows if len(panels) > 2 else 1
     n_columns = math.ceil(len(panels) / (n_rows or math.ceil(len(panels) / FILE_COLUMNS)))
     parameters = panels[0].get("params", [])  # they belong to the outermost spec
     return {

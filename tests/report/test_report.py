@@ -17,25 +17,25 @@ from nnexp.report.page import write_report
         ("dataset=linnerud epochs=1 repeats=1", "curves mistakes"),
         (
             "-m dataset=blobs hidden=0,1 width=2,8 epochs=3",
-            "boundaries curves keys map mistakes units",
+            "boundaries compare curves keys map mistakes units",
         ),
-        ("-m dataset=sine hidden=0,2 epochs=3", "curves fits keys mistakes units"),
+        ("-m dataset=sine hidden=0,2 epochs=3", "compare curves fits keys mistakes units"),
         ("epochs=2", "curves mistakes units"),
         (
             "-m dataset=iris train_size=9,null hidden=1,[3,2] epochs=3 "
             "measure=[gradients,bias_variance]",
-            "bias_variance curves gradients keys mistakes",
+            "bias_variance compare curves gradients keys mistakes",
         ),
         (
             "-m dataset=diabetes optimizer=sgd learning_rate=0.01,0.1,1000 epochs=3",
-            "curves keys mistakes",
+            "compare curves keys mistakes",
         ),
         ("-m dataset=diabetes optimizer=sgd learning_rate=100,1000", ""),
     ],
 )
 def test_figures_suit_the_sweep(tmp_path, command, figures):
     write_report(run(command), tmp_path, figures=True)
-    for suffix in ("png", "svg"):
+    for suffix in ("png", "svg", "pdf"):
         assert sorted(path.stem for path in tmp_path.glob(f"figures/*.{suffix}")) == figures.split()
     assert all("<path" in path.read_text("utf-8") for path in tmp_path.glob("figures/*.svg"))
 

@@ -1,0 +1,78 @@
+"""Is one value of a key better than another? On one data set, and over several."""
+
+import math
+from collections.abc import Hashable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nnexp.verdicts.differences import LEVEL, Difference, Merits, Scale, margin, p_value
+
+
+class Estimate(NamedTuple):
+    """Of a difference, in the metric's own units."""
+
+    mean: float
+    error: float
+    degrees: float
+
+    def p(self, n_tests: int = 1) -> float:
+        """Two-sided, and by Bonferroni's rule for several tests, which suits an interval too."""
+        return min(1.0, n_tests * p_value(*self))
+
+    def interval(self, n_tests: int = 1) -> tuple[float, float]:
+        half = margin(self.error, self.degrees, LEVEL / n_tests)
+        return self.mean - half, self.mean + half
+
+    def divided_by(self, unit: float) -> "Estimate":
+        return Estimate(self.mean / unit, self.error / unit, self.degrees)
+
+
+def tuned(halves: NDArray[np.float64]) -> list[float]:
+    """From merits by candidate, repeat and half, those by repeat of the best candidate.
+
+    Each half scores the candidate that the other half chose, so many candidates gain no luck.
+    """
+    first, second = halves.mean(axis=1).argmax(axis=0)
+    return [*map(float, (halves[first, :, 1] + halves[second, :, 0]) / 2)]
+
+
+def paired(
+    merits: Merits, baseline: Merits, scale: Scale, *, n_samples: int = 1, counts_rows: bool = False
+) -> Estimate:
+    """The repeats come from `n_samples` independent sets of rows, as generated data's seeds do.
+
+    `counts_rows` is for a metric, such as accuracy, in which a row is either right or wrong.
+    """
+    values = scale.difference(merits, baseline).values
+    n_repeats, row_error = len(values), 0.0
+    overlap = scale.overlap / n_samples if n_repeats > n_samples else 0.0
+    if not scale.overlap:  # no repeat shows what other rows would do to either score
+        row_error = math.hypot(scale.row_error(merits), scale.row_error(baseline))
+    difference = Difference(values, overlap, row_error)
+    least = _least_spread(difference.mean, scale, counts_rows=counts_rows)
+    error = max(difference.error, least * math.sqrt(1 / n_repeats + overlap))
+    return Estimate(difference.mean * scale.unit, error * scale.unit, n_repeats - 1)
+
+
+def _least_spread(mean: float, scale: Scale, *, counts_rows: bool) -> float:
+    """In units: how much drawing the rows moves a difference, though a few repeats may agree."""
+    if counts_rows:  # the two disagree on at least as many rows as make up their difference
+        share = (abs(mean) * scale.unit * scale.n_rows + 1) / (scale.n_rows + 2)
+        return math.sqrt(share * (1 - share) / scale.n_rows) / scale.unit
+    return (abs(mean) + 1 / scale.n_rows) / math.sqrt(scale.n_rows)
+
+
+def combined(estimates: Sequence[Estimate], sources: Sequence[Hashable]) -> Estimate:
+    """Their mean. Those from one source share rows, so their errors do not cancel."""
+    groups: dict[Hashable, list[Estimate]] = {}
+    for source, estimate in zip(sources, estimates, strict=True):
+        groups.setdefault(source, []).append(estimate)
+    errors = np.array([sum(it.error for it in group) for group in groups.values()])
+    degrees = np.array([min(it.degrees for it in group) for group in groups.values()])
+    error, pooled = math.hypot(*errors), float(degrees.min())
+    if pooled and error:
+        pooled = max(pooled, 1 / float(np.sum((errors / error) ** 4 / degrees)))  # Satterthwaite
+    return Estimate(fmean(it.mean for it in estimates), error / len(estimates), pooled)
