@@ -1,10 +1,12 @@
-"""What a sweep's scores, verdicts and winner are measured in. A new metric is one line here."""
+"""What a sweep's scores, verdicts and winner are measured in. A new metric is one entry here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import metrics
 from sklearn.metrics import get_scorer, make_scorer
 
@@ -13,6 +15,10 @@ from nnexp.data.dataset import Dataset
 from nnexp.data.settings import CLASSIFICATION, REGRESSION
 
 Scorer = Callable[[Any, Any, Any], float]  # of (estimator, X, y); higher is better
+Answers = dict[str, Any]  # the targets as "y", and what the estimator's methods gave, by name
+# Of (answers, the estimator's classes, the data set). What it returns takes weights, with a row
+# for each answer and columns that sum to 1, and gives the metric for each column at once.
+Weighted = Callable[[Answers, Any, Dataset], Callable[[Any], Any]]
 IMBALANCED = 0.8  # the largest class's share, above which `auto` is balanced accuracy
 
 
@@ -21,8 +27,11 @@ class Metric:
     label: str
     task: str | None
     scorer_for: Callable[[Dataset], Scorer]
+    weighted: Weighted | None = None  # makes its interval quick
+    bounds: tuple[float, float] | None = None
     sign: int = 1  # -1 for an error, which is shown as it is: lower is better
     wants_balance: bool = False  # whether rare classes count as much as common ones
+    is_row_mean: bool = False  # whether each row counts alike, whatever its class
 
 
 def _named(name: str) -> Callable[[Dataset], Scorer]:
@@ -70,20 +79,108 @@ def _log_loss(dataset: Dataset) -> Any:
     return make_scorer(metrics.log_loss, labels=dataset.classes, **options)
 
 
+def _sums(bins: Any, n_bins: int, counted: Any) -> Any:
+    """The matrix that adds up the weights of the `counted` rows in each bin."""
+    columns = np.arange(len(bins) + 1)
+    return sparse.csc_array((np.ones(len(bins)) * counted, bins, columns), (n_bins, len(bins)))
+
+
+def _weighted_accuracy(answers: Answers, _classes: Any, _dataset: Dataset) -> Any:
+    return partial(np.matmul, answers["predict"] == answers["y"])
+
+
+def _weighted_log_loss(answers: Answers, classes: Any, _dataset: Dataset) -> Any:
+    probabilities = answers["predict_proba"]
+    own = np.sum(probabilities * (answers["y"][:, None] == classes), axis=1)
+    return partial(np.matmul, -np.log(np.maximum(own, np.finfo(probabilities.dtype).eps)))
+
+
+def _weighted_hits(answers: Answers, _classes: Any, dataset: Dataset, *, is_f1: bool) -> Any:
+    """The mean over the classes of their recall, or of their F1."""
+    labels, codes = np.unique([answers["y"], answers["predict"]], return_inverse=True)
+    actual, predicted = codes.reshape(2, -1)
+    hits, sizes = _sums(actual, len(labels), actual == predicted), _sums(actual, len(labels), True)
+    if is_f1:
+        sizes = (sizes + _sums(predicted, len(labels), True)) / 2
+    is_one_class = is_f1 and len(dataset.class_sizes) == 2
+    kept = labels == _rarer_class(dataset) if is_one_class else slice(None)
+    return lambda weights: np.mean((hits @ weights)[kept] / (sizes @ weights)[kept], axis=0)
+
+
+def _weighted_ranking(answers: Answers, classes: Any, dataset: Dataset, *, is_auc: bool) -> Any:
+    tables = []
+    for label, column in zip(classes, answers["predict_proba"].T, strict=True):
+        if len(dataset.class_sizes) > 2 or label == _rarer_class(dataset):
+            is_own = answers["y"] == label
+            levels = np.unique(-column[is_own])  # odd bins are at these, and even ones between
+            bins = levels.searchsorted(-column) + levels.searchsorted(-column, "right")
+            tables.append([_sums(bins, 2 * len(levels) + 1, it) for it in (is_own, ~is_own)])
+
+    def area(own: Any, other: Any) -> Any:
+        own, ahead = own[1::2], other.cumsum(axis=0)
+        if is_auc:
+            heights = 1 - (ahead - other / 2)[1::2] / ahead[-1]
+        else:
+            found = own.cumsum(axis=0)
+            heights = found / (found + ahead[1::2])
+        return np.sum(own * heights, axis=0) / own.sum(axis=0)
+
+    return lambda weights: np.mean([area(a @ weights, b @ weights) for a, b in tables], axis=0)
+
+
+def _weighted_error(answers: Answers, _classes: Any, _dataset: Dataset, *, name: str) -> Any:
+    y = answers["y"].reshape(len(answers["y"]), -1).T.astype(float)
+    errors, centred = answers["predict"].T - y, y - y.mean(axis=1, keepdims=True)
+    losses, squares = np.abs(errors) if name == "mae" else errors**2, centred**2
+
+    def scores(weights: Any) -> Any:
+        loss = losses @ weights
+        if name == "r2":
+            variance = squares @ weights - (centred @ weights) ** 2
+            return np.mean(1 - loss / np.where(variance > 0, variance, np.nan), axis=0)
+        return np.mean(np.sqrt(loss) if name == "rmse" else loss, axis=0)
+
+    return scores
+
+
+def _share(label: str, scorer_for: Any, weighted: Weighted, **facts: Any) -> Metric:
+    return Metric(label, CLASSIFICATION, scorer_for, weighted, (0, 1), **facts)
+
+
+def _error(label: str, task: str, scorer_for: Any, weighted: Weighted) -> Metric:
+    return Metric(label, task, scorer_for, weighted, (0, np.inf), sign=-1, is_row_mean=True)
+
+
 METRICS = {
-    "accuracy": Metric("accuracy", CLASSIFICATION, lambda _dataset: _accuracy),
-    "balanced_accuracy": Metric(
-        "balanced accuracy", CLASSIFICATION, _named("balanced_accuracy"), wants_balance=True
+    "accuracy": _share("accuracy", lambda _: _accuracy, _weighted_accuracy, is_row_mean=True),
+    "balanced_accuracy": _share(
+        "balanced accuracy",
+        _named("balanced_accuracy"),
+        partial(_weighted_hits, is_f1=False),
+        wants_balance=True,
     ),
-    "f1": Metric("F1", CLASSIFICATION, _f1, wants_balance=True),
-    "roc_auc": Metric("ROC AUC", CLASSIFICATION, _ranking(metrics.roc_auc_score)),
-    "average_precision": Metric(
-        "average precision", CLASSIFICATION, _ranking(metrics.average_precision_score)
+    "f1": _share("F1", _f1, partial(_weighted_hits, is_f1=True), wants_balance=True),
+    "roc_auc": _share(
+        "ROC AUC", _ranking(metrics.roc_auc_score), partial(_weighted_ranking, is_auc=True)
     ),
-    "log_loss": Metric("log loss", CLASSIFICATION, _log_loss, sign=-1),
-    "r2": Metric("R²", REGRESSION, lambda _dataset: _r2),
-    "rmse": Metric("RMSE", REGRESSION, _named("neg_root_mean_squared_error"), sign=-1),
-    "mae": Metric("MAE", REGRESSION, _named("neg_mean_absolute_error"), sign=-1),
+    "average_precision": _share(
+        "average precision",
+        _ranking(metrics.average_precision_score),
+        partial(_weighted_ranking, is_auc=False),
+    ),
+    "log_loss": _error("log loss", CLASSIFICATION, _log_loss, _weighted_log_loss),
+    "r2": Metric(
+        "R²", REGRESSION, lambda _: _r2, partial(_weighted_error, name="r2"), (-np.inf, 1)
+    ),
+    "rmse": _error(
+        "RMSE",
+        REGRESSION,
+        _named("neg_root_mean_squared_error"),
+        partial(_weighted_error, name="rmse"),
+    ),
+    "mae": _error(
+        "MAE", REGRESSION, _named("neg_mean_absolute_error"), partial(_weighted_error, name="mae")
+    ),
 }
 CURVE_METRICS = {CLASSIFICATION: "accuracy", REGRESSION: "r2"}  # the engine's own, for each epoch
 

@@ -12,7 +12,7 @@ from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import final_split
 from nnexp.models.protocol import Fit
-from nnexp.study import assessing
+from nnexp.study import assessing, intervals
 from nnexp.study.fitting import Fitter
 from nnexp.study.results import Entry, Winner, scale_of
 from nnexp.verdicts.winner import Candidate, choose
@@ -65,7 +65,7 @@ def _refit(
         winner = replace(
             winner,
             test_score=score,
-            interval=assessing.interval(trial, estimator, rows, score),
+            interval=intervals.interval(trial, estimator, rows, score),
             baseline=trial.baseline(rows.y_train, rows.y_val),
         )
     cleaner = dataset.cleaner.trained_on(dataset.rows(split.train))
