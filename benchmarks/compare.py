@@ -82,10 +82,14 @@ def _is_said(entries: list[Entry]) -> bool:
 def _one_round(rng: np.random.Generator) -> dict[tuple[str, str], bool]:
     singles = [(0,), (1,), (2,), (3,), (BETTER,), (BEST,)]
     plain = _trained(rng, params={"sets": singles})
-    seeds = _trained(rng, params={"sets": [(0,), (1,), (BETTER,), (BEST,)]}, seed=[0, 1, 2])
-    own = _trained(rng, params={"sets": [(0,), (1,), (BETTER,), (BEST,)]}, own_rows=True)
+    four = {"sets": [(0,), (1,), (BETTER,), (BEST,)]}
+    seeds = _trained(rng, params=four, seed=[0, 1, 2])
+    long = _trained(rng, params=four, repeats=15)
+    own = _trained(rng, params=four, own_rows=True)
     many, with_better, with_best = ((*EQUAL[1:6], last) for last in (6, BETTER, BEST))
     tuned = _trained(rng, params={"sets": [(0,), many, with_better, with_best], "choice": range(6)})
+    pairs = [(0, 2), (3, 1), (3, BETTER), (3, BEST)]
+    long_tuned = _trained(rng, params={"sets": pairs, "choice": [0, 1]}, repeats=15)
     found = {}
     for gain, single, several in (
         ("0", (1,), many),
@@ -95,10 +99,15 @@ def _one_round(rng: np.random.Generator) -> dict[tuple[str, str], bool]:
         found |= {
             ("two values", gain): _is_found(_of(plain, (0,), single)),
             ("four values", gain): _is_found(_of(plain, (0,), single, (2,), (3,))),
+            ("15 repeats", gain): _is_found(_of(long, (0,), single)),
             ("three seeds", gain): _is_found(_of(seeds, (0,), single)),
             ("tuned: six candidates against one", gain): _is_found(_of(tuned, (0,), several)),
+            ("tuned: two against two, 15 repeats", gain): _is_found(
+                _of(long_tuned, (0, 2), (3, *single))
+            ),
             ("your own 100 validation rows", gain): _is_found(_of(own, (0,), single)),
             ('"Here X is better"', gain): _is_said(_of(plain, (0,), single)),
+            ("the same, with 15 repeats", gain): _is_said(_of(long, (0,), single)),
             ("the same, with your own rows", gain): _is_said(_of(own, (0,), single)),
         }
     return found

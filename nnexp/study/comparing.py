@@ -158,6 +158,7 @@ def _contrast(
         scale_of([it[0] for it in candidates]),
         n_samples=len({candidates[0][at].result.data.digest for at, _ in splits}),
         counts_rows=data.metric in COUNTING_METRICS,
+        is_tuned=len(candidates) > 2,
     )
     return Contrast(value, dataset, data.metric, estimate, len(splits))
 

@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 
 from nnexp.verdicts.differences import LEVEL, Difference, Merits, Scale, margin, p_value
 
+# Each half chooses for the other, so their scores are correlated. Among candidates that are
+# equally good, the variance from the rows grows by about this factor, and otherwise by less.
+TUNING_VARIANCE = 4 / 3
+
 
 class Estimate(NamedTuple):
     """Of a difference, in the metric's own units."""
@@ -40,7 +44,13 @@ def tuned(halves: NDArray[np.float64]) -> list[float]:
 
 
 def paired(
-    merits: Merits, baseline: Merits, scale: Scale, *, n_samples: int = 1, counts_rows: bool = False
+    merits: Merits,
+    baseline: Merits,
+    scale: Scale,
+    *,
+    n_samples: int = 1,
+    counts_rows: bool = False,
+    is_tuned: bool = False,
 ) -> Estimate:
     """The repeats come from `n_samples` independent sets of rows, as generated data's seeds do.
 
@@ -51,10 +61,16 @@ def paired(
     overlap = scale.overlap / n_samples if n_repeats > n_samples else 0.0
     if not scale.overlap:  # no repeat shows what other rows would do to either score
         row_error = math.hypot(scale.row_error(merits), scale.row_error(baseline))
+    if is_tuned:
+        overlap, row_error = overlap * TUNING_VARIANCE, row_error * math.sqrt(TUNING_VARIANCE)
     difference = Difference(values, overlap, row_error)
     least = _least_spread(difference.mean, scale, counts_rows=counts_rows)
     error = max(difference.error, least * math.sqrt(1 / n_repeats + overlap))
-    return Estimate(difference.mean * scale.unit, error * scale.unit, n_repeats - 1)
+    degrees = n_repeats - 1.0
+    if row_error:  # that part of the error rests on the rows, not on a few repeats
+        parts = [Difference(values).error, row_error]
+        degrees = _pooled_degrees(parts, [degrees, max(scale.n_rows - 1, 1)])
+    return Estimate(difference.mean * scale.unit, error * scale.unit, degrees)
 
 
 def _least_spread(mean: float, scale: Scale, *, counts_rows: bool) -> float:
@@ -70,9 +86,15 @@ def combined(estimates: Sequence[Estimate], sources: Sequence[Hashable]) -> Esti
     groups: dict[Hashable, list[Estimate]] = {}
     for source, estimate in zip(sources, estimates, strict=True):
         groups.setdefault(source, []).append(estimate)
-    errors = np.array([sum(it.error for it in group) for group in groups.values()])
-    degrees = np.array([min(it.degrees for it in group) for group in groups.values()])
-    error, pooled = math.hypot(*errors), float(degrees.min())
-    if pooled and error:
-        pooled = max(pooled, 1 / float(np.sum((errors / error) ** 4 / degrees)))  # Satterthwaite
-    return Estimate(fmean(it.mean for it in estimates), error / len(estimates), pooled)
+    errors = [sum(it.error for it in group) for group in groups.values()]
+    degrees = [min(it.degrees for it in group) for group in groups.values()]
+    error = math.hypot(*errors) / len(estimates)
+    return Estimate(fmean(it.mean for it in estimates), error, _pooled_degrees(errors, degrees))
+
+
+def _pooled_degrees(errors: Sequence[float], degrees: Sequence[float]) -> float:
+    """Of a sum of independent errors, by Satterthwaite's formula. One repeat leaves none."""
+    if not min(degrees):
+        return 0.0
+    shares = np.divide(errors, math.hypot(*errors)) ** 2
+    return max(min(degrees), 1 / float(np.sum(shares**2 / degrees)))

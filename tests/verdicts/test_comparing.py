@@ -49,6 +49,14 @@ def test_many_equal_candidates_gain_nothing():
     assert np.mean([tuned(halves) for halves in luck]) == pytest.approx(10, abs=0.15)
 
 
+def test_tuning_widens_the_error_as_much_as_it_spreads_the_score():
+    luck = np.random.default_rng(0).normal(size=(20_000, 2, 1, 2))
+    growth = np.var([tuned(halves) for halves in luck]) / luck[:, 0].mean(axis=2).var()
+    scores, scale = np.random.default_rng(0).uniform(size=(2, 1000)), Scale(0, 200)
+    ratio = paired(*scores, scale, is_tuned=True).error / paired(*scores, scale).error
+    assert ratio**2 == pytest.approx(growth, abs=0.05)
+
+
 def test_errors_cancel_only_between_sources():
     estimates = [Estimate(1, 2, 4), Estimate(3, 2, 4)]
     assert combined(estimates, "ab") == pytest.approx((2, 2**0.5, 8))
