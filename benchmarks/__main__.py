@@ -25,7 +25,7 @@ SECTIONS = {
     "winners": ("verdicts", "winners", 2),
     "advice": ("verdicts", "advice", 2),
     "compare": ("compare", "errors", 1),
-    "intervals": ("intervals", "coverage", 1),
+    "intervals": ("intervals", "coverage", 2),
     "sweeps": ("commands", "sweeps", 2),
     "python": ("library", "against_grid_search", 2),
     "wide": ("library", "wide", 2),

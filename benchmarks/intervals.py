@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -21,7 +22,7 @@ from nnexp.study.intervals import interval
 from nnexp.study.metrics import METRICS
 from nnexp.study.trial import Trial
 
-MODELS, TESTS, FRESH_ROWS = 4, 100, 200_000
+MODELS, TESTS, FRESH_ROWS = 3, 100, 60_000
 FIRST_SEED = int(os.environ.get("NNEXP_FIRST_SEED", 0))
 
 
@@ -189,18 +190,10 @@ def coverage() -> None:
     n_draws = MODELS * TESTS
     error = (0.95 * 0.05 / n_draws) ** 0.5
     print(f"Coverage in % (relative width). {n_draws} draws each: standard error {error:.1%}.")
-    tables = defaultdict(list)
-    for at, case in enumerate(CASES + FURTHER_CASES):
-        found = measure(case, MODELS, TESTS, FIRST_SEED + at)
-        tables["r2" in found].append((case, found))
-    for table in tables.values():
-        names = list(table[0][1])
-        print()
-        header("case", "test rows", *names)
-        for case, found in table:
-            cells = {name: f"{100 * it[0]:.1f} ({it[1]:.1f})" for name, it in found.items()}
-            row(
-                case.name + (" †" if case in FURTHER_CASES else ""),
-                case.n_test,
-                *(cells.get(name, "") for name in names),
-            )
+    cases, names = CASES + FURTHER_CASES, [*METRICS, "own"]
+    jobs = (delayed(measure)(it, MODELS, TESTS, FIRST_SEED + at) for at, it in enumerate(cases))
+    header("case", "test rows", *names)
+    for case, found in zip(cases, Parallel(2, return_as="generator")(jobs), strict=True):
+        cells = {name: f"{100 * it[0]:.1f} ({it[1]:.1f})" for name, it in found.items()}
+        title = case.name if case in CASES else f"{case.name} †"
+        row(title, case.n_test, *(cells.get(name, "") for name in names))
