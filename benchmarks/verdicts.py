@@ -8,7 +8,6 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from nnexp.study.fitting import Fitter
 from sklearn.base import clone
 
 import nnexp
@@ -17,6 +16,7 @@ from benchmarks.timing import header, row
 from nnexp.data.settings import BuiltIn
 from nnexp.data.splitting import final_split
 from nnexp.data.toy import load_built_in
+from nnexp.study.fitting import Fitter
 from nnexp.study.trial import Trial
 from nnexp.study.trying import merits_of
 

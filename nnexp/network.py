@@ -1,7 +1,7 @@
 """A network's layers and weights, with its outputs, loss and gradients."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from itertools import pairwise
 from typing import Any, Self
@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
 from nnexp.checks import InputError, check_choice
-from nnexp.engine import passes
+from nnexp.engine import parts, passes
 from nnexp.engine.activations import ACTIVATIONS, Activate, Activation, compile_activation
 from nnexp.engine.compilation import Floats
 from nnexp.engine.examples import Examples, aligned_empty, as_examples, is_sparse
 from nnexp.engine.layout import Net, count_parameters, layout, matrices
-from nnexp.engine.losses import HEADS
+from nnexp.engine.losses import HEADS, OwnLoss, compile_loss
 
 RECTIFIERS = ("relu", "leaky_relu", "elu", "silu")
 INITS = ("auto", "he", "glorot", "uniform")
@@ -27,6 +27,14 @@ def check_activation_name(activation: Activation, names: list[str]) -> None:
     """A pair, or `module.name` for one, is checked when it is loaded."""
     if isinstance(activation, str) and "." not in activation:
         check_choice("activation", activation, names)
+
+
+def prepare_loss(
+    net: Net, n_rows: int, loss: Any, params: Mapping[str, Any] | None
+) -> tuple[OwnLoss, passes.Workspace]:
+    own_loss, numbers = compile_loss(loss, net.parameters.dtype, params)
+    work = passes.new_workspace(net, n_rows)
+    return own_loss, work._replace(has_own_loss=parts.is_own(loss), loss_numbers=numbers)
 
 
 def _is_huge(values: Floats) -> bool:
@@ -79,8 +87,10 @@ class NeuralNetworkLayer:
     def biases(self, values: ArrayLike) -> None:
         self._matrix[-1] = values
 
-    def forward(self, inputs: Any) -> tuple[Floats, Floats]:
-        """(z, a) for `inputs` of shape (rows, inputs)."""
+    def forward(
+        self, inputs: Any, params: Mapping[str, Any] | None = None
+    ) -> tuple[Floats, Floats]:
+        """(z, a) for `inputs` of shape (rows, inputs). `params` are an own activation's."""
         g = self.activation
         output = g if isinstance(g, str) and g in OUTPUT_ONLY else "identity"
         alone = NeuralNetwork(
@@ -90,7 +100,7 @@ class NeuralNetworkLayer:
         if output != "identity":
             return z, alone.outputs(inputs)
         a, slopes = np.empty_like(z), np.empty_like(z)
-        passes.apply(compile_activation(g, z.dtype), z.ravel(), a.ravel(), slopes.ravel())
+        passes.apply(compile_activation(g, z.dtype, params), z.ravel(), a.ravel(), slopes.ravel())
         return z, a
 
     def __repr__(self) -> str:
@@ -109,6 +119,7 @@ class NeuralNetwork:
     """
 
     residual = False  # for networks that were saved without it
+    params: Mapping[str, Any] | None = None  # the keywords of the user's own activation
 
     def __init__(
         self, layers: Sequence[NeuralNetworkLayer], loss: str, *, residual: bool = False
@@ -155,25 +166,32 @@ class NeuralNetwork:
         loss: str = "cross_entropy",
         *,
         residual: bool = False,
-        init: str = "auto",
+        init: str | Callable[..., Any] = "auto",
         seed: int | None = None,
         dtype: DTypeLike = np.float64,
     ) -> Self:
         """A new network with `sizes` units in its layers, the inputs first.
 
         `init` is `he`, `glorot` (both uniform, with zero biases), `uniform` (weights and biases
-        from -1 to 1) or `auto`: He's before a rectifier and Glorot's elsewhere.
+        from -1 to 1) or `auto`: He's before a rectifier and Glorot's elsewhere. Or it is a
+        function of (n_inputs, n_units, rng) that gives a layer's weights.
         """
         sizes = tuple(map(int, sizes))
         if len(sizes) < 2 or min(sizes) < 1:
             raise InputError(f"sizes must be two or more numbers above 0; got {sizes}.")
-        check_choice("init", init, INITS)
+        if not callable(init):
+            check_choice("init", init, INITS)
         check_activation_name(activation, [*ACTIVATIONS])
         values = np.random.default_rng(seed).uniform(-1, 1, count_parameters(sizes))
         parameters = aligned_empty(values.size, np.dtype(dtype))
         parameters[:] = values
         network = cls.__new__(cls)
         network._assemble(parameters, sizes, activation, output, loss, residual)
+        if callable(init):
+            rng = np.random.default_rng(seed)
+            for layer in network.layers:
+                layer.weights, layer.biases = init(*layer.weights.shape, rng), 0
+            return network
         for layer in network.layers if init != "uniform" else ():
             fan_in, fan_out = layer.weights.shape
             he = init == "he" or (init == "auto" and layer.activation in RECTIFIERS)
@@ -189,7 +207,7 @@ class NeuralNetwork:
         """Every layer's (z, a) for `inputs` of shape (rows, inputs)."""
         trace, depth = [], len(self.sizes) - 2
         for at, layer in enumerate(self.layers):
-            z, a = layer.forward(inputs)
+            z, a = layer.forward(inputs, self.params)
             if self.residual and at < depth and self.sizes[at] == self.sizes[at + 1]:
                 a = np.asarray(a / depth + inputs, a.dtype)
             trace.append((z, inputs := a))
@@ -233,12 +251,16 @@ class NeuralNetwork:
         if targets.shape != (shape := (inputs.shape[0], self.sizes[-1])) or not targets.size:
             raise InputError(f"targets must have shape {shape}, with rows; got {targets.shape}.")
         examples = as_examples(inputs, self.parameters.dtype, targets)
+        loss, gradient = self.gradient_on(examples)
+        return loss, [(part.weights, part.biases) for part in self._layers_of(gradient)]
+
+    def gradient_on(
+        self, examples: Examples, loss: Any = "auto", params: Mapping[str, Any] | None = None
+    ) -> tuple[float, Floats]:
+        """The mean loss, and its gradient in the order of `parameters`."""
         net, activate = self.for_engine(examples)
-        work = passes.new_workspace(net, examples.n_rows)
-        loss = passes.full_gradients(net, activate, examples, work, 0.0)
-        return float(loss), [
-            (part.weights, part.biases) for part in self._layers_of(work.gradients)
-        ]
+        own_loss, work = prepare_loss(net, examples.n_rows, loss, params)
+        return passes.full_gradients(net, activate, own_loss, examples, work, 0.0), work.gradients
 
     def for_engine(self, examples: Examples) -> tuple[Net, Activate]:
         ends, unit_starts, sizes = layout(self.sizes, takes_sparse := is_sparse(examples))
@@ -247,7 +269,7 @@ class NeuralNetwork:
             raise InputError(f"Sizes {self.sizes} take {ends[-1]} parameters, in one flat array.")
         head = HEADS[self.output, self.loss]
         net = Net(parameters, ends, unit_starts, sizes, head, takes_sparse, bool(self.residual))
-        return net, compile_activation(self.activation, parameters.dtype)
+        return net, compile_activation(self.activation, parameters.dtype, self.params)
 
     def _layers_of(self, buffer: Floats) -> tuple[NeuralNetworkLayer, ...]:
         activations = [self.activation] * (len(self.sizes) - 2) + [self.output]

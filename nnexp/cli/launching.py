@@ -186,9 +186,12 @@ def _compile_for_workers(trials: list["Trial"]) -> None:
     import numpy as np
 
     from nnexp import NeuralNetworkRegressor
+    from nnexp.engine.parts import is_own
 
     X = np.eye(2, dtype=np.float32)
     configs = [trial.config for trial in trials if trial.is_network]
     for activation, optimizer in {(it["activation"], it["optimizer"]) for it in configs}:
+        if is_own(activation) or is_own(optimizer):  # which every process compiles for itself
+            activation, optimizer = "relu", "adam"
         net = NeuralNetworkRegressor(activation=activation, optimizer=optimizer, epochs=1)
         net.fit(X, X).predict(X)

@@ -1,21 +1,15 @@
 """Activation functions, each beside its derivative."""
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from pkgutil import resolve_name
-from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import types
-from numba.core.ccallback import CFunc
-from numba.core.errors import NumbaError
 
-from nnexp.checks import InputError, require
-from nnexp.engine.compilation import IS_COMPILED, OPTIONS, Floats, Real, cache_on_disk, kernel
+from nnexp.engine import elementary, parts
+from nnexp.engine.compilation import Floats, Real, kernel
 from nnexp.engine.elementary import exp, expm1
 
 # A built-in's name, the user's (function, derivative), or `module.name` for such a pair.
@@ -33,10 +27,8 @@ def sigmoid(z: Real) -> tuple[Real, Real]:
 
 @kernel
 def tanh(z: Real) -> tuple[Real, Real]:
-    real = type(z)
-    e = expm1(real(-2) * abs(z))
-    a = np.copysign(e / (e + real(2)), z)
-    return a, real(1) - a * a
+    a = elementary.tanh(z)
+    return a, type(z)(1) - a * a
 
 
 @kernel
@@ -71,99 +63,45 @@ def identity(z: Real) -> tuple[Real, Real]:
 
 
 ACTIVATIONS = {g.__name__: g for g in (sigmoid, tanh, relu, leaky_relu, elu, silu, identity)}
-_jit = numba.njit(error_model="numpy", forceinline=True)
 
 
-class _FunctionPointer(types.WrapperAddressProtocol):  # type: ignore[misc]
-    """A compiled loop, passed by address so that one compiled engine serves every activation."""
-
-    def __init__(self, compiled: CFunc, signature: Any) -> None:
-        self._compiled = compiled
-        self._signature = signature
-        self._numba_type_ = types.FunctionType(signature)  # or Numba derives it on every call
-
-    def __wrapper_address__(self) -> Any:
-        return self._compiled.address
-
-    def signature(self) -> Any:
-        return self._signature
-
-
-@lru_cache(maxsize=64)
-def compile_activation(activation: Activation, dtype: np.dtype[Any]) -> Activate:
+def compile_activation(
+    activation: Activation, dtype: np.dtype[Any], params: Mapping[str, Any] | None = None
+) -> Activate:
     """The loop that applies `activation` to arrays of `dtype`, for the engine to call."""
-    if isinstance(activation, str) and activation in ACTIVATIONS:
-        return _compile(_loop_over(ACTIVATIONS[activation]), dtype, f"{activation}_{dtype}")
-    function, derivative = map(_with_its_helpers, own_pair(activation))
-
-    def on_arrays(z: Floats, a: Floats, slopes: Floats) -> None:
-        _mark_unfinished(a)
-        a[:], slopes[:] = function(z), derivative(z)
-
-    try:
-        return _compile(_loop_over(_jit(lambda z: (function(z), derivative(z)))), dtype)
-    except NumbaError as error:
-        with suppress(NumbaError):  # it may be written for arrays, with `astype` or `np.clip`
-            return _compile(on_arrays, dtype)
-        raise InputError(
-            "activation: Numba cannot compile this function and derivative. They can use only "
-            "arithmetic, `math`, NumPy and other such functions."
-        ) from error
+    if not parts.is_own(activation):
+        return _built_in(activation, dtype)
+    pair = parts.own_functions("activation", activation)
+    keywords = (parts.keywords_of("activation", function, params) for function in pair)
+    return _own(pair, tuple(tuple(each.items()) for each in keywords), dtype)
 
 
-def own_pair(activation: Any) -> tuple[Any, Any]:
-    """The user's function and derivative."""
-    try:
-        pair = resolve_name(activation) if isinstance(activation, str) else activation
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"activation: cannot import {activation} ({error}).") from error
-    is_pair = isinstance(pair, tuple | list) and len(pair) == 2 and all(map(callable, pair))
-    expected = f"one of {', '.join(ACTIVATIONS)}, or a pair (function, derivative)"
-    require(is_pair, "activation", activation, expected)
-    return pair[0], pair[1]
+@lru_cache
+def _built_in(name: str, dtype: np.dtype[Any]) -> Activate:
+    g = ACTIVATIONS[name]
 
-
-def _loop_over(g: Callable[[Real], tuple[Real, Real]]) -> Activate:
     def activate(z: Floats, a: Floats, slopes: Floats) -> None:
-        _mark_unfinished(a)
         for i in range(z.size):
             a[i], slopes[i] = g(z[i])
 
-    return activate
+    return parts.as_pointer(activate, (numba.from_dtype(dtype)[::1],) * 3, f"{name}_{dtype}")
 
 
-@kernel
-def _mark_unfinished(a: Floats) -> None:
-    """Numba only prints what a user's activation raises. The NaN then stays, and ends training."""
-    if a.size:
-        a[-1] = np.nan
+@lru_cache(maxsize=64)
+def _own(pair: tuple[Any, ...], keywords: tuple[Any, ...], dtype: np.dtype[Any]) -> Activate:
+    function, derivative = map(parts.caller, pair, (1, 1), keywords)
 
+    def on_numbers(z: Floats, a: Floats, slopes: Floats) -> None:
+        for i in range(z.size):
+            a[i], slopes[i] = function(z[i], None), derivative(z[i], None)
 
-def _compile(activate: Activate, dtype: np.dtype[Any], cache_name: str | None = None) -> Activate:
-    if not IS_COMPILED:
-        return activate
-    flat = numba.from_dtype(dtype)[::1]
-    signature = types.void(flat, flat, flat)
-    options = OPTIONS | {"no_cfunc_wrapper": False}
-    compiled = CFunc(activate, (signature.args, types.void), locals={}, options=options)
-    if cache_name:
-        activate.__qualname__ += f"_{cache_name}"
-        cache_on_disk(compiled, activate)
-    compiled.compile()
-    return _FunctionPointer(compiled, signature)
+    def on_arrays(z: Floats, a: Floats, slopes: Floats) -> None:
+        a[:], slopes[:] = function(z, None), derivative(z, None)
 
-
-def _with_its_helpers(function: Any, callers: tuple[Any, ...] = ()) -> Any:
-    """Compile a user's function with the plain ones it calls, as a derivative often does."""
-    if (
-        not inspect.isfunction(function)
-        or function in callers
-        or str(function.__module__).startswith("numpy")
-    ):
-        return function  # a ufunc, or compiled already
-    called = inspect.getclosurevars(function).globals
-    helpers = {name: _with_its_helpers(it, (*callers, function)) for name, it in called.items()}
-    scope = function.__globals__ | helpers
-    return _jit(
-        FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
-    )
+    arguments = (numba.from_dtype(dtype)[::1],) * 3
+    try:
+        return parts.as_pointer(on_numbers, arguments)
+    except Exception as error:  # Numba has many kinds
+        with suppress(Exception):  # it may be written for arrays, with `astype` or `np.clip`
+            return parts.as_pointer(on_arrays, arguments)
+        raise parts.not_compiled("activation", pair, error) from None

@@ -30,7 +30,7 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "error_model": "numpy",
     "_nrt": True,
-    "no_cfunc_wrapper": True,  # only an activation is called from C, and each takes time to compile
+    "no_cfunc_wrapper": True,  # only a part is called from C, and each takes time to compile
 }
 # Inlined, so that a loop around it can be vectorised, and since a call copies each array's shape
 # and strides, which costs a small network a quarter of its time.
@@ -74,7 +74,8 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compilation: Any) -> None:
         name = compilation.data["dispatcher"].py_func.__qualname__
-        is_slow = name.endswith(SOURCE_DIGEST) and not name.startswith("apply")  # a single call
+        is_brief = name.startswith(("apply", "seed")) or "<" in name  # one call, or one loop
+        is_slow = name.endswith(SOURCE_DIGEST) and not is_brief
         if is_slow and not self.is_given:
             self.is_given = True
             logging.getLogger("nnexp").warning(

@@ -11,6 +11,7 @@ import numpy as np
 from nnexp.engine.compilation import Real, kernel
 from nnexp.engine.native import polynomial
 
+SQRT_2 = math.sqrt(2)
 LOG2_E = 1 / math.log(2)
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 LN2_HIGH = 0.693359375
@@ -21,12 +22,12 @@ ATANH_SERIES = tuple(1 / k for k in range(21, 0, -2))
 
 
 @kernel
-def _by_precision(x: Real, single: Real, double: Real) -> Real:
+def by_precision(x: Real, single: Real, double: Real) -> Real:
     return single if isinstance(x, np.float32) else double
 
 
 @kernel
-def _power_of_two(n: Real) -> Real:
+def power_of_two(n: Real) -> Real:
     """2**n for a whole n, written straight into the exponent bits."""
     if isinstance(n, np.float32):
         biased = np.float32(n + np.float32(2**23 + 127)).view(np.int32)
@@ -39,13 +40,13 @@ def _split_exp(x: Real) -> tuple[Real, Real]:
     """(scale, rest) with exp(x) = scale * (1 + rest), where scale is a power of two."""
     real = type(x)
     # At these limits the exponent bits mean zero and infinity.
-    lowest, highest = real(_by_precision(x, -88, -709)), real(_by_precision(x, 89, 710))
+    lowest, highest = real(by_precision(x, -88, -709)), real(by_precision(x, 89, 710))
     x = lowest if x < lowest else x
     x = highest if x > highest else x
     n = np.rint(x * real(LOG2_E))
     r = x - n * real(LN2_HIGH) - n * real(LN2_LOW)
-    series = _by_precision(x, polynomial(r, EXP_SERIES[-7:]), polynomial(r, EXP_SERIES))
-    return _power_of_two(n), r * series
+    series = by_precision(x, polynomial(r, EXP_SERIES[-7:]), polynomial(r, EXP_SERIES))
+    return power_of_two(n), r * series
 
 
 @kernel
@@ -56,25 +57,38 @@ def exp(x: Real) -> Real:
 
 @kernel
 def expm1(x: Real) -> Real:
-    """exp(x) - 1 for x <= 0, without cancellation near zero."""
+    """exp(x) - 1 well short of overflow, without cancellation near zero."""
     scale, rest = _split_exp(x)
     return scale * rest + (scale - type(x)(1))
 
 
 @kernel
-def _nearest_exponent(x: Real) -> Real:
-    """The whole n that brings x / 2**n between sqrt(1/2) and sqrt(2), for x >= 1."""
-    bits = np.float32(np.float32(x) * np.float32(math.sqrt(2))).view(np.int32)
-    return type(x)(np.int32((bits >> 23) - 127))
+def tanh(x: Real) -> Real:
+    e = expm1(type(x)(-2) * abs(x))
+    return np.copysign(e / (e + type(x)(2)), x)
+
+
+@kernel
+def nearest_exponent(x: Real) -> Real:
+    """The whole n that brings x / 2**n between sqrt(1/2) and sqrt(2), for x > 0."""
+    if isinstance(x, np.float32):
+        return np.float32(np.int32((np.float32(x * np.float32(SQRT_2)).view(np.int32) >> 23) - 127))
+    return np.float64(np.int32((np.float64(x * SQRT_2).view(np.int64) >> 52) - 1023))
+
+
+@kernel
+def log_from_parts(n: Real, excess: Real) -> Real:
+    """log(2**n * m) for m = 1 + excess near 1, from log m = 2 atanh((m - 1) / (m + 1))."""
+    real = type(n)
+    s = excess / (excess + real(2))
+    series = by_precision(s, polynomial(s * s, ATANH_SERIES[-5:]), polynomial(s * s, ATANH_SERIES))
+    return n * real(math.log(2)) + real(2) * s * series
 
 
 @kernel
 def log1p(x: Real) -> Real:
-    """log(1 + x) for finite x >= 0, from log m = 2 atanh((m - 1) / (m + 1))."""
+    """log(1 + x) for finite x >= 0."""
     real = type(x)
-    n = _nearest_exponent(real(1) + x)
-    shrink = _power_of_two(-n)
-    excess = x * shrink + (shrink - real(1))
-    s = excess / (excess + real(2))
-    series = _by_precision(x, polynomial(s * s, ATANH_SERIES[-5:]), polynomial(s * s, ATANH_SERIES))
-    return n * real(math.log(2)) + real(2) * s * series
+    n = real(nearest_exponent(np.float32(real(1) + x)))
+    shrink = power_of_two(-n)
+    return log_from_parts(n, x * shrink + (shrink - real(1)))

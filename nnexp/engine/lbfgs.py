@@ -7,6 +7,7 @@ import numpy as np
 from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats
 from nnexp.engine.layout import Net, flat_weights
+from nnexp.engine.losses import OwnLoss
 from nnexp.engine.passes import Workspace, full_gradients
 from nnexp.engine.training import (
     EPOCHS,
@@ -21,7 +22,13 @@ from nnexp.engine.training import (
 
 
 def train_lbfgs(
-    net: Net, activate: Activate, data: Data, plan: Plan, state: State, work: Workspace
+    net: Net,
+    activate: Activate,
+    own_loss: OwnLoss,
+    data: Data,
+    plan: Plan,
+    state: State,
+    work: Workspace,
 ) -> None:
     """Like `training.train`. Once no step lowers the loss, the remaining epochs change nothing."""
     from scipy.optimize import minimize  # slow to import, and needed only here
@@ -35,7 +42,7 @@ def train_lbfgs(
 
     def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
         net.parameters[:] = point
-        loss = full_gradients(net, activate, data.train, work, plan.l2)
+        loss = full_gradients(net, activate, own_loss, data.train, work, plan.l2)
         if np.isinf(state.marks[FIRST_LOSS]):
             state.marks[FIRST_LOSS] = loss
         return loss + penalty(point), work.gradients.astype(np.float64)
@@ -47,7 +54,14 @@ def train_lbfgs(
     def after_iteration(intermediate_result: Any) -> None:
         point = net.parameters[:] = intermediate_result.x
         close_epoch(
-            net, activate, data, plan, state, work, intermediate_result.fun - penalty(point)
+            net,
+            activate,
+            own_loss,
+            data,
+            plan,
+            state,
+            work,
+            intermediate_result.fun - penalty(point),
         )
         if not goes_on():
             raise StopIteration
@@ -62,6 +76,6 @@ def train_lbfgs(
     )
     if goes_on():
         net.parameters[:] = found.x
-        loss = full_gradients(net, activate, data.train, work, 0.0)
+        loss = full_gradients(net, activate, own_loss, data.train, work, 0.0)
         while goes_on():
-            close_epoch(net, activate, data, plan, state, work, loss)
+            close_epoch(net, activate, own_loss, data, plan, state, work, loss)

@@ -4,11 +4,22 @@ Every loss is computed from z rather than from the outputs, so it stays finite w
 """
 
 import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
 
+import numba
+import numpy as np
+
+from nnexp.engine import parts
 from nnexp.engine.activations import sigmoid
 from nnexp.engine.compilation import Floats, kernel, shared
 from nnexp.engine.elementary import exp, log1p
 from nnexp.engine.matrices import copy, fill, flat
+from nnexp.engine.parts import Numbers
+
+# Given z and the targets, with a row for each output, it fills the losses and their derivative.
+OwnLoss = Callable[[Floats, Floats, Floats, Floats, Numbers], None]
 
 # A head is an output activation together with a loss.
 SOFTMAX_CROSS_ENTROPY = 0
@@ -105,3 +116,47 @@ def output_deltas(head: int, a: Floats, targets: Floats, weights: Floats, deltas
             # In every head but the textbook's, the loss's derivative cancels the activation's.
             slope = a[k, i] * (one - a[k, i]) if head == SIGMOID_SQUARED_ERROR else one
             deltas[k, i] = weights[i] * slope * (a[k, i] - targets[k, i])
+
+
+def compile_loss(
+    given: Any, dtype: np.dtype[Any], params: Mapping[str, Any] | None
+) -> tuple[OwnLoss, Numbers]:
+    """The built-in losses share their work with softmax, so they stay in the engine itself."""
+    if not parts.is_own(given):
+        return _no_loss(dtype), np.empty(0)
+    (function,) = parts.own_functions("loss", given)
+    fixed, numbers = parts.split_keywords(parts.keywords_of("loss", function, params))
+    return _own(function, fixed, dtype), numbers
+
+
+def _arguments(dtype: np.dtype[Any]) -> tuple[Any, ...]:
+    real = numba.from_dtype(dtype)
+    return real[:, ::1], real[:, ::1], real[::1], real[:, ::1], numba.float64[::1]
+
+
+@lru_cache
+def _no_loss(dtype: np.dtype[Any]) -> OwnLoss:
+    def unused(z: Floats, targets: Floats, losses: Floats, slopes: Floats, numbers: Any) -> None:
+        pass
+
+    return parts.as_pointer(unused, _arguments(dtype), str(dtype))
+
+
+@lru_cache(maxsize=64)
+def _own(function: parts.Function, fixed: tuple[Any, ...], dtype: np.dtype[Any]) -> OwnLoss:
+    call = parts.caller(function, 2, fixed)
+
+    def measure(z: Floats, targets: Floats, losses: Floats, slopes: Floats, numbers: Any) -> None:
+        found, derivative = call(z.T, targets.T, numbers)
+        if found.shape != losses.shape or derivative.shape != z.shape[::-1]:
+            raise ValueError("The loss returned arrays of the wrong shape.")
+        for i in range(losses.size):
+            losses[i] = found[i]
+        for k in range(z.shape[0]):
+            for i in range(z.shape[1]):
+                slopes[k, i] = derivative[i, k]
+
+    try:
+        return parts.as_pointer(measure, _arguments(dtype))
+    except Exception as error:  # Numba has many kinds
+        raise parts.not_compiled("loss", (function,), error) from None

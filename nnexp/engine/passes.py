@@ -9,8 +9,9 @@ from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, kernel
 from nnexp.engine.examples import Batch, Examples, aligned_empty, allocate_scratch
 from nnexp.engine.layout import Net, matrix, outputs, units
-from nnexp.engine.losses import example_losses, output_deltas
+from nnexp.engine.losses import OwnLoss, example_losses, output_deltas
 from nnexp.engine.matrices import add, flat, gather
+from nnexp.engine.parts import Numbers
 from nnexp.engine.propagation import add_penalty_gradient, adds_input, backward, forward, new_batch
 from nnexp.engine.randomness import draw
 from nnexp.engine.sparse_inputs import sparse_gradient, sparse_z, spread_out
@@ -28,6 +29,8 @@ class Workspace(NamedTuple):
     chunk_gradients: Floats
     positions: Integers  # 0, 1, 2, …
     halt: Integers  # another thread sets halt[0] to end the pass early
+    has_own_loss: bool = False
+    loss_numbers: Numbers = np.empty(0)  # the values of its keywords
 
 
 def new_workspace(net: Net, n_rows: int) -> Workspace:
@@ -47,6 +50,7 @@ def new_workspace(net: Net, n_rows: int) -> Workspace:
 def compute_gradients(
     net: Net,
     activate: Activate,
+    own_loss: OwnLoss,
     examples: Examples,
     rows: Integers,
     work: Workspace,
@@ -65,9 +69,12 @@ def compute_gradients(
         _load_inputs(net, examples, chunk, batch, work.positions)
 
         forward(net, activate, batch, dropout, draw(seed, start), work.positions)
-        loss += _measure_loss(net, examples, chunk, batch, 1 / rows.size)
+        loss += _measure_loss(net, own_loss, examples, chunk, batch, work, 1 / rows.size)
         a, deltas = outputs(net, batch.a), outputs(net, batch.deltas)
-        output_deltas(net.head, a, batch.targets, batch.weights, deltas)
+        if work.has_own_loss:
+            _weigh(deltas, batch.weights)
+        else:
+            output_deltas(net.head, a, batch.targets, batch.weights, deltas)
         backward(net, batch, gradients, work.positions)
 
         if net.takes_sparse:
@@ -84,6 +91,7 @@ def compute_gradients(
 def evaluate(
     net: Net,
     activate: Activate,
+    own_loss: OwnLoss,
     examples: Examples,
     work: Workspace,
     metric: int,
@@ -95,7 +103,7 @@ def evaluate(
         if work.halt[0]:
             break
         chunk, batch = _forward_chunk(net, activate, examples, work, start)
-        loss += _measure_loss(net, examples, chunk, batch, 1 / examples.n_rows)
+        loss += _measure_loss(net, own_loss, examples, chunk, batch, work, 1 / examples.n_rows)
 
         z, a, row_scores = outputs(net, batch.z), outputs(net, batch.a), batch.losses
         if metric == scores.LARGEST_OUTPUT:
@@ -123,11 +131,11 @@ def predict(
 
 @entry_point
 def full_gradients(
-    net: Net, activate: Activate, examples: Examples, work: Workspace, l2: float
+    net: Net, activate: Activate, own_loss: OwnLoss, examples: Examples, work: Workspace, l2: float
 ) -> float:
     """`compute_gradients` for all the rows, without dropout."""
     rows = work.positions[: examples.n_rows]
-    return compute_gradients(net, activate, examples, rows, work, l2, 0.0, 0)
+    return compute_gradients(net, activate, own_loss, examples, rows, work, l2, 0.0, 0)
 
 
 @entry_point
@@ -161,7 +169,13 @@ def _load_inputs(
 
 @kernel
 def _measure_loss(
-    net: Net, examples: Examples, rows: Integers, batch: Batch, share: float
+    net: Net,
+    own_loss: OwnLoss,
+    examples: Examples,
+    rows: Integers,
+    batch: Batch,
+    work: Workspace,
+    share: float,
 ) -> float:
     """Load the targets and weights of `rows`; return their weighted loss, each row at `share`."""
     gather(flat(examples.targets), rows, batch.targets)
@@ -169,8 +183,18 @@ def _measure_loss(
     for i in range(rows.size):
         batch.weights[i] = examples.loss_weights[np.uint64(rows[i])] * row_share
     z, a = outputs(net, batch.z), outputs(net, batch.a)
-    example_losses(net.head, z, a, batch.targets, batch.spare, batch.losses)
+    if work.has_own_loss:  # it gives its derivative too
+        own_loss(z, batch.targets, batch.losses, outputs(net, batch.deltas), work.loss_numbers)
+    else:
+        example_losses(net.head, z, a, batch.targets, batch.spare, batch.losses)
     return _weighted_sum(batch.losses, batch.weights)
+
+
+@kernel
+def _weigh(deltas: Floats, weights: Floats) -> None:
+    for k in range(deltas.shape[0]):
+        for i in range(deltas.shape[1]):
+            deltas[k, i] *= weights[i]
 
 
 @kernel

@@ -10,9 +10,10 @@ from nnexp.engine.activations import Activate
 from nnexp.engine.compilation import Floats, Integers, entry_point, kernel
 from nnexp.engine.examples import Examples, aligned_empty
 from nnexp.engine.layout import Net
+from nnexp.engine.losses import OwnLoss
 from nnexp.engine.matrices import copy
 from nnexp.engine.native import swap_float_mode
-from nnexp.engine.optimizers import Optimizer, scheduled_rate, update
+from nnexp.engine.optimizers import Optimizer, Step, update
 from nnexp.engine.passes import Workspace, compute_gradients, evaluate
 from nnexp.engine.randomness import draw, fill_shuffled
 
@@ -41,6 +42,7 @@ class Plan(NamedTuple):
     patience: int  # 0 never stops early
     seed: int
     metric: int
+    after_a_plateau: float  # the factor on the rate
     measures_train: bool  # with validation rows: whether the training rows get curves too
 
 
@@ -77,27 +79,32 @@ def new_state(parameters: Floats) -> State:
 def train(
     net: Net,
     activate: Activate,
+    own_loss: OwnLoss,
+    take_step: Step,
     data: Data,
     plan: Plan,
     optimizer: Optimizer,
+    rates: Floats,
     state: State,
     work: Workspace,
     shuffled: Integers,
 ) -> None:
-    """Train until `plan.last_epoch`, or until the status changes or `work.halt` is set."""
-    float_mode = swap_float_mode(FLUSH_SUBNORMALS)
+    """Train until `plan.last_epoch`, or until the status changes or `work.halt` is set.
+
+    `rates` ends with that epoch's.
+    """
     counts, n_rows = state.counts, data.train.n_rows
     order = shuffled if plan.shuffle else work.positions[:n_rows]
     while counts[EPOCHS] < plan.last_epoch and counts[STATUS] == TRAINING and not work.halt[0]:
         if plan.shuffle:
             fill_shuffled(order, draw(plan.seed, -1 - counts[EPOCHS]))
-        rate = scheduled_rate(optimizer, counts[EPOCHS], counts[PLATEAUS])
+        rate = rates[counts[EPOCHS] - plan.last_epoch] * plan.after_a_plateau ** counts[PLATEAUS]
         total_loss = 0.0
         for start in range(0, n_rows, plan.batch_size):
             rows = order[start : start + plan.batch_size]
             seed = draw(plan.seed, counts[STEPS])
             loss = compute_gradients(
-                net, activate, data.train, rows, work, plan.l2, plan.dropout, seed
+                net, activate, own_loss, data.train, rows, work, plan.l2, plan.dropout, seed
             )
             total_loss += loss * rows.size
             if work.halt[0] or not math.isfinite(loss):
@@ -105,22 +112,41 @@ def train(
             if counts[STEPS] == 0:
                 state.marks[FIRST_LOSS] = loss
             counts[STEPS] += 1
-            update(net, work.gradients, state.moments, optimizer, rate, counts[STEPS])
-        _close_epoch(net, activate, data, plan, state, work, total_loss / n_rows)
-    swap_float_mode(float_mode)
+            update(net, work.gradients, state.moments, take_step, optimizer, rate, counts[STEPS])
+        _close_epoch(net, activate, own_loss, data, plan, state, work, total_loss / n_rows)
+
+
+@entry_point
+def set_float_mode(mode: int) -> int:
+    """Returns the old one."""
+    return swap_float_mode(mode)
 
 
 @entry_point
 def close_epoch(
-    net: Net, activate: Activate, data: Data, plan: Plan, state: State, work: Workspace, loss: float
+    net: Net,
+    activate: Activate,
+    own_loss: OwnLoss,
+    data: Data,
+    plan: Plan,
+    state: State,
+    work: Workspace,
+    loss: float,
 ) -> None:
     """The end of an epoch, for an optimizer that is driven from Python."""
-    _close_epoch(net, activate, data, plan, state, work, loss)
+    _close_epoch(net, activate, own_loss, data, plan, state, work, loss)
 
 
 @kernel
 def _close_epoch(
-    net: Net, activate: Activate, data: Data, plan: Plan, state: State, work: Workspace, loss: float
+    net: Net,
+    activate: Activate,
+    own_loss: OwnLoss,
+    data: Data,
+    plan: Plan,
+    state: State,
+    work: Workspace,
+    loss: float,
 ) -> None:
     """Write the epoch's row of the curves, and decide whether training goes on."""
     counts, marks = state.counts, state.marks
@@ -130,7 +156,9 @@ def _close_epoch(
     first_side = int(data.has_val and not plan.measures_train)
     for side in range(first_side, 2 if data.has_val else int(is_last)):
         examples = data.train if data.has_val and side == 0 else data.val
-        mean, score = evaluate(net, activate, examples, work, plan.metric, data.variances[side])
+        mean, score = evaluate(
+            net, activate, own_loss, examples, work, plan.metric, data.variances[side]
+        )
         if side == 0:
             worst_loss += mean
         if data.has_val:

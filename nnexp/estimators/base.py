@@ -1,5 +1,7 @@
 """What the classifier and the regressor share: everything but the meaning of the target."""
 
+import sys
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import copy, deepcopy
@@ -14,13 +16,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nnexp.checks import InputError, check_choice
-from nnexp.engine import scores, training
+from nnexp.checks import InputError
+from nnexp.engine import parts, scores, training
 from nnexp.engine.compilation import Floats
 from nnexp.engine.examples import Examples, as_examples
 from nnexp.engine.training import Data, State
 from nnexp.estimators.attributes import FittedAttributes
-from nnexp.estimators.ensembles import folds, member_seeds, row_losses
+from nnexp.estimators.ensembles import folds, mean_z, member_seeds, row_losses
 from nnexp.estimators.fitting import (
     PAUSES,
     DivergenceError,
@@ -39,7 +41,9 @@ from nnexp.estimators.holdout import (
     warn_if_too_few_to_stop_on,
     weighted_rows,
 )
+from nnexp.estimators.probing import bound, doubts_about
 from nnexp.estimators.settings import (
+    TRAINING_PARTS,
     NetworkSettings,
     check_settings,
     draw_seed,
@@ -109,7 +113,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
     def check_settings(self) -> None:
         """Refuse a bad parameter by name. `fit` does this first."""
         check_settings(self)
-        check_choice("loss", self.loss, self._losses)
+        parts.check_name("loss", self.loss, self._losses)
 
     def _start(self, X: Any, y: Any, *, resumes: bool) -> tuple[Any, NDArray[Any]]:
         """Check the settings and the training data, and forget the last fit unless it goes on."""
@@ -211,7 +215,12 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             raise
         self.network_, self._state, self._seed = network, state._asdict(), seed
         self._held_out, self._weight_seen = held_out, weight_seen
-        self._trained_by, self._format = self.optimizer, MODEL_FORMAT
+        self._trained_by, self._format = self._optimizer_name, MODEL_FORMAT
+
+    @property
+    def _optimizer_name(self) -> str:
+        name = parts.name_of(self.optimizer).rpartition(".")[2]
+        return f"own {name}" if parts.is_own(self.optimizer) else name
 
     def _paused(self, network: NeuralNetwork, state: State) -> Self:
         """A copy that can predict and give its curves."""
@@ -260,12 +269,23 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         sizes = (n_features, *hidden_widths(self.hidden, self.width), n_outputs)
         return sizes, find_activation(self.activation), output, loss
 
+    def initial_network(self, n_features: int, dtype: Any, seed: int) -> NeuralNetwork:
+        """As training begins with it."""
+        init = bound("init", self.init, self.params) if parts.is_own(self.init) else self.init
+        shape = self._shape(n_features)
+        network = NeuralNetwork.random(
+            *shape, residual=self.residual, init=init, seed=seed, dtype=dtype
+        )
+        if self.params and parts.is_own(self.activation):
+            network.params = dict(self.params)
+        return network
+
     def _begin(self, n_features: int, dtype: Any, seed: int) -> tuple[NeuralNetwork, State]:
         shape = self._shape(n_features)
         check_memory(shape[0], dtype.itemsize, self)
-        network = NeuralNetwork.random(
-            *shape, residual=self.residual, init=self.init, seed=seed, dtype=dtype
-        )
+        for doubt in doubts_about(self, shape[0], hasattr(self, "classes_"), dtype):
+            warnings.warn(doubt, stacklevel=5)
+        network = self.initial_network(n_features, dtype, seed)
         return network, training.new_state(network.parameters)
 
     def _resume(self) -> tuple[NeuralNetwork, State]:
@@ -282,7 +302,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         state = State(**deepcopy(self._state))
         state.counts[training.STATUS] = training.TRAINING
         state.counts[training.BEST_EPOCH] = len(state.curves)
-        if self._trained_by != self.optimizer:  # each optimizer has its own kind of moments
+        if self._trained_by != self._optimizer_name:  # each has its own kind of moments
             state.moments[:] = state.counts[training.STEPS] = 0
         return network, state
 
@@ -322,10 +342,21 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         check_is_fitted(self)
         return self._encode(self._read_target(np.asarray(y)))
 
+    def examples_of(self, X: Any, y: ArrayLike, dtype: Any) -> Examples:
+        """These rows with their targets and class weights, for `network_.gradient_on`."""
+        rows = Rows(self._inputs(X), self._read_target(np.asarray(y)), None)
+        weights = relative(self._loss_weights(rows, rows))
+        return as_examples(rows.X, dtype, self._encode(rows.y), weights)
+
     def mean_loss(self, X: Any, y: ArrayLike) -> float:
         """The loss of the predictions for these rows, in the units of `history_`."""
         X, rows = self._inputs(X), Rows(X, self._read_target(np.asarray(y)), None)
-        losses = row_losses(self._networks, X, self._encode(rows.y))
+        targets = self._encode(rows.y)
+        if parts.is_own(self.loss):
+            z = mean_z(self._networks, X)
+            losses = bound("loss", self.loss, self.params)(z, targets.astype(z.dtype))[0]
+        else:
+            losses = row_losses(self._networks, X, targets)
         weights = relative(self._loss_weights(rows, rows))
         return float(np.mean(losses if weights is None else losses * weights))
 
@@ -333,6 +364,15 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         """Each hidden layer's output for `X`, with shape (rows, units)."""
         X = self._inputs(X)
         return [a for _, a in self.network_.forward(X)[:-1]]
+
+    def __getstate__(self) -> Any:
+        """Once fitted, it only names the parts that training needs, so it loads without them."""
+        state = dict(super().__getstate__())
+        for key in TRAINING_PARTS if self.__sklearn_is_fitted__() else ():
+            module, name = getattr(state[key], "__module__", ""), parts.name_of(state[key])
+            if module != "__main__" and getattr(sys.modules.get(module), name, None) is state[key]:
+                state[key] = f"{module}.{name}"
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.get("_format", MODEL_FORMAT) > MODEL_FORMAT:

@@ -14,20 +14,20 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from nnexp.checks import InputError, is_number, require
-from nnexp.engine import scores
+from nnexp.engine import parts, scores
 from nnexp.engine.compilation import Floats
 from nnexp.estimators.base import BaseNetwork, supports_partial_fit
 from nnexp.estimators.ensembles import mean_outputs, mean_z
 from nnexp.estimators.holdout import Rows
 
 
-def output_layer(n_classes: int, loss: str, is_multilabel: bool = False) -> tuple[int, str, str]:
+def output_layer(n_classes: int, loss: Any, is_multilabel: bool = False) -> tuple[int, str, str]:
     """Its size and activation, and the loss."""
     if loss == "squared_error":
         return n_classes, "sigmoid", "squared_error"
     if is_multilabel:
         return n_classes, "sigmoid", "cross_entropy"
-    if n_classes == 2:  # softmax would need only the difference in z: one sigmoid unit
+    if n_classes == 2 and not parts.is_own(loss):  # softmax needs only the difference in z
         return 1, "sigmoid", "cross_entropy"
     return n_classes, "softmax", "cross_entropy"
 
@@ -43,7 +43,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
     residual : whether a hidden layer adds its input to its output, where their widths are equal.
     activation : sigmoid, tanh, relu, leaky_relu, elu, silu, identity, or (function, derivative).
     epochs : passes over the training rows: exactly this many, unless `patience` is set.
-    optimizer : sgd, adam or lbfgs.
+    optimizer : sgd, adam or lbfgs. Like `loss`, `init` and `schedule`, it may be your function.
     learning_rate, schedule : the step size, and its course: constant, invscaling, cosine, adaptive.
     momentum, nesterov : for sgd.
     beta_1, beta_2, epsilon : for adam.
@@ -56,6 +56,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
     shuffle : whether each epoch takes the rows in a new order.
     patience : stop after this many epochs without a lower validation loss; keep the best weights.
     ensemble : this many networks, averaged. With `patience`, each stops on another fold of `X`.
+    params : a dict that sets the keywords of your own functions.
     validation_fraction : share of the rows held out for `history_`, where there is no `X_val`.
     warm_start : whether `fit` goes on from the last fit.
     random_state : seeds the weights, the order, the dropout and the held-out rows.

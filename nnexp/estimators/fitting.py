@@ -11,20 +11,30 @@ import numpy as np
 import pandas as pd
 
 from nnexp.checks import InputError
-from nnexp.engine import training
-from nnexp.engine.activations import ACTIVATIONS
+from nnexp.engine import parts, training
 from nnexp.engine.compilation import IS_COMPILED, Floats, Integers
 from nnexp.engine.layout import count_parameters
 from nnexp.engine.lbfgs import train_lbfgs
-from nnexp.engine.optimizers import METHODS, SCHEDULES, Optimizer
-from nnexp.engine.passes import new_workspace
-from nnexp.engine.training import CURVES, DIVERGED, EPOCHS, STATUS, TRAINING, Data, Plan, State
-from nnexp.estimators.settings import NetworkSettings
-from nnexp.network import NeuralNetwork
+from nnexp.engine.optimizers import compile_optimizer
+from nnexp.engine.schedules import AFTER_A_PLATEAU, SCHEDULES, constant
+from nnexp.engine.training import (
+    CURVES,
+    DIVERGED,
+    EPOCHS,
+    OUT_OF_PATIENCE,
+    STATUS,
+    TRAINING,
+    Data,
+    Plan,
+    State,
+)
+from nnexp.estimators.probing import bound
+from nnexp.estimators.settings import NetworkSettings, own_parts
+from nnexp.network import NeuralNetwork, prepare_loss
 
 BRIEF_WORK = 2e8  # parameters × rows × epochs that are over in about a tenth of a second
 EPOCHS_AT_A_TIME = 2**16  # so that `epochs=10**9, patience=10` asks for no memory in advance
-COPIES_OF_PARAMETERS = {"sgd": 8, "adam": 8, "lbfgs": 64}
+COPIES_OF_PARAMETERS, COPIES_FOR_LBFGS = 8, 64
 HALT: ContextVar[Integers] = ContextVar("halt")  # setting its one element ends this thread's fits
 
 
@@ -39,7 +49,7 @@ PAUSES = ContextVar("pauses", default=NO_PAUSES)
 
 @contextmanager
 def pausing(epochs: Sequence[int], look: Callable[[Any], object]) -> Iterator[None]:
-    """A fit in this block gives `look` a copy of the estimator after each of `epochs`.
+    """A fit in this block gives `look` a copy of the estimator after `epochs` and at its end.
 
     That changes no weight. L-BFGS cannot pause, and an ensemble shows its first member.
     """
@@ -61,7 +71,8 @@ class DivergenceError(ValueError):
 def check_memory(sizes: tuple[int, ...], itemsize: int, settings: NetworkSettings) -> None:
     n_parameters, n_members = count_parameters(sizes), int(settings.ensemble)
     # An ensemble keeps its first member's state, and the others' weights.
-    n_copies = COPIES_OF_PARAMETERS[settings.optimizer] + (n_members + 2 if n_members > 1 else 0)
+    n_copies = COPIES_FOR_LBFGS if settings.optimizer == "lbfgs" else COPIES_OF_PARAMETERS
+    n_copies += n_members + 2 if n_members > 1 else 0
     needed = n_parameters * itemsize * n_copies
     if needed > 2**28:
         import psutil  # only large networks pay for the import
@@ -94,15 +105,30 @@ def run_epochs(
     With patience, the network ends with its best weights. `pauses.look` gets the state.
     """
     net, activate = network.for_engine(data.train)
-    work = new_workspace(net, max(data.train.n_rows, data.val.n_rows))
+    most_rows = max(data.train.n_rows, data.val.n_rows)
+    own_loss, work = prepare_loss(net, most_rows, settings.loss, settings.params)
     if (halt := HALT.get(None)) is not None:
         work = work._replace(halt=halt)
     shuffled = np.zeros(data.train.n_rows, np.int64)
     counts = state.counts
     stops = [] if settings.optimizer == "lbfgs" else pauses.epochs
 
+    def descend(piece: Plan, grown: State, rates: Floats) -> None:
+        keywords = (settings.params or {}) if parts.is_own(settings.optimizer) else vars(settings)
+        dtype, decay = net.parameters.dtype, float(settings.weight_decay)
+        step, optimizer = compile_optimizer(settings.optimizer, dtype, keywords, decay)
+        float_mode = training.set_float_mode(training.FLUSH_SUBNORMALS)
+        try:
+            training.train(
+                net, activate, own_loss, step, data, piece, optimizer, rates, grown, work, shuffled
+            )
+        finally:  # a user's part may raise
+            training.set_float_mode(float_mode)
+
     def run() -> State:
         grown = state
+        if parts.is_own(settings.optimizer) or work.has_own_loss:
+            parts.seed_random((plan.seed + int(counts[EPOCHS])) % 2**32)
         while counts[EPOCHS] < plan.last_epoch and counts[STATUS] == TRAINING and not work.halt[0]:
             n_done = int(counts[EPOCHS])
             pause = next((epoch for epoch in stops if epoch > n_done), plan.last_epoch + 1)
@@ -111,12 +137,12 @@ def run_epochs(
             grown = grown._replace(curves=np.concatenate([grown.curves, blank]))
             piece = plan._replace(last_epoch=len(grown.curves))
             if settings.optimizer == "lbfgs":
-                train_lbfgs(net, activate, data, piece, grown, work)
+                train_lbfgs(net, activate, own_loss, data, piece, grown, work)
             else:
-                optimizer = _optimizer_of(settings)
-                training.train(net, activate, data, piece, optimizer, grown, work, shuffled)
-            if counts[EPOCHS] == pause:
-                pauses.look(grown)
+                descend(piece, grown, _rates(settings, range(n_done, end)))
+            has_ended = counts[EPOCHS] == plan.last_epoch or counts[STATUS] == OUT_OF_PATIENCE
+            if pauses.epochs and (counts[EPOCHS] == pause or has_ended):
+                pauses.look(grown._replace(curves=grown.curves[: counts[EPOCHS]]))
         return grown._replace(curves=grown.curves[: counts[EPOCHS]].copy())
 
     n_rows = data.train.n_rows + data.val.n_rows
@@ -142,8 +168,7 @@ def run_epochs(
         raise CancelledError
     if counts[STATUS] == DIVERGED:
         epoch = len(state.curves) + 1
-        # Compiled code can only print what a user's function raises, and it leaves NaN behind.
-        own = "" if network.activation in ACTIVATIONS else " Or your activation failed or gave NaN."
+        own = " Or a part of your own gave NaN." if own_parts(vars(settings)) else ""
         raise DivergenceError(
             f"Training diverged at epoch {epoch}: the loss blew up. Lower learning_rate (it is "
             f"{settings.learning_rate:g}), or scale the inputs, for instance with StandardScaler."
@@ -171,23 +196,19 @@ def plan_of(settings: NetworkSettings, n_rows: int, seed: int, metric: int) -> P
         patience=int(settings.patience or 0),
         seed=seed,
         metric=metric,
+        after_a_plateau=AFTER_A_PLATEAU if settings.schedule == "adaptive" else 1.0,
         measures_train=True,
     )
 
 
-def _optimizer_of(settings: NetworkSettings) -> Optimizer:
-    return Optimizer(
-        method=METHODS[settings.optimizer],
-        learning_rate=float(settings.learning_rate),
-        schedule=SCHEDULES[settings.schedule],
-        cosine_period=int(settings.epochs),
-        momentum=float(settings.momentum),
-        nesterov=bool(settings.nesterov),
-        beta_1=float(settings.beta_1),
-        beta_2=float(settings.beta_2),
-        epsilon=float(settings.epsilon),
-        weight_decay=float(settings.weight_decay),
+def _rates(settings: NetworkSettings, epochs: range) -> Floats:
+    given, rate = settings.schedule, float(settings.learning_rate)
+    factor = (
+        bound("schedule", given, settings.params) if parts.is_own(given) else SCHEDULES[str(given)]
     )
+    if factor is constant:
+        return np.full(len(epochs), rate)
+    return np.array([rate * factor(epoch, settings.epochs) for epoch in epochs])
 
 
 @contextmanager

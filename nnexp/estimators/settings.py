@@ -1,5 +1,6 @@
 """The network settings: one name and one default for Python, Hydra and MLflow."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -8,11 +9,15 @@ from sklearn.utils import check_random_state
 
 from nnexp import checks
 from nnexp.checks import InputError
-from nnexp.engine.activations import ACTIVATIONS, Activation, own_pair
-from nnexp.engine.optimizers import METHODS, SCHEDULES
-from nnexp.network import INITS, check_activation_name
+from nnexp.engine import parts
+from nnexp.engine.activations import ACTIVATIONS, Activation
+from nnexp.engine.optimizers import OPTIMIZERS
+from nnexp.engine.schedules import SCHEDULES
+from nnexp.network import INITS
 
 DEEPEST = 10_000
+TRAINING_PARTS = ("optimizer", "loss", "init", "schedule")  # predicting needs none of them
+PART_KEYS = ("activation", *TRAINING_PARTS)
 
 
 @dataclass(repr=False, eq=False)
@@ -25,23 +30,24 @@ class NetworkSettings:
     residual: bool = False
     activation: Activation = "relu"
     epochs: int = 100
-    optimizer: str = "adam"
+    optimizer: str | parts.Function = "adam"
     learning_rate: float = 0.003
-    schedule: str = "constant"
+    schedule: str | parts.Function = "constant"
     momentum: float = 0.9
     nesterov: bool = False
     beta_1: float = 0.9
     beta_2: float = 0.999
     epsilon: float = 1e-8
     batch_size: int | None = 32
-    loss: str = "auto"
+    loss: str | parts.Function = "auto"
     l2: float = 0.0
     weight_decay: float = 0.0
     dropout: float = 0.0
-    init: str = "auto"
+    init: str | parts.Function = "auto"
     shuffle: bool = True
     patience: int | None = None
     ensemble: int = 1
+    params: dict[str, Any] | None = None
     validation_fraction: float | None = None
     warm_start: bool = False
     random_state: int | np.random.RandomState | None = None
@@ -65,13 +71,19 @@ def hidden_widths(hidden: Any, width: Any) -> tuple[int, ...]:
     return (int(width),) * int(hidden)
 
 
+def own_parts(settings: Mapping[str, Any]) -> list[tuple[str, parts.Function]]:
+    """Each function of the user's own, with its kind."""
+    own = [key for key in PART_KEYS if parts.is_own(settings[key])]
+    return [(key, function) for key in own for function in parts.own_functions(key, settings[key])]
+
+
+def own_keywords(settings: Mapping[str, Any]) -> list[str]:
+    return [name for part in own_parts(settings) for name in parts.keywords_of(*part)]
+
+
 def find_activation(activation: Any) -> Activation:
     """`module.name` stays text, so that a saved model holds no functions."""
-    check_activation_name(activation, [*ACTIVATIONS])
-    if isinstance(activation, str) and activation in ACTIVATIONS:
-        return str(activation)
-    pair = own_pair(activation)
-    return str(activation) if isinstance(activation, str) else pair
+    return str(activation) if isinstance(activation, str) else tuple(activation)
 
 
 def draw_seed(random_state: Any) -> int:
@@ -85,10 +97,15 @@ def draw_seed(random_state: Any) -> int:
 
 def check_settings(settings: NetworkSettings) -> None:
     hidden_widths(settings.hidden, settings.width)
-    find_activation(settings.activation)
-    checks.check_choice("optimizer", settings.optimizer, [*METHODS, "lbfgs"])
-    checks.check_choice("schedule", settings.schedule, SCHEDULES)
-    checks.check_choice("init", settings.init, INITS)
+    parts.check_name("activation", settings.activation, ACTIVATIONS)
+    parts.check_name("optimizer", settings.optimizer, [*OPTIMIZERS, "lbfgs"])
+    parts.check_name("schedule", settings.schedule, SCHEDULES)
+    parts.check_name("init", settings.init, INITS)
+    checks.require(isinstance(settings.params, dict | None), "params", settings.params, "a dict")
+    for name in settings.params or ():
+        if name not in (known := own_keywords(vars(settings))):
+            guess = checks.hint(name, known)
+            raise InputError(f"params: none of your own parts has the keyword {name}.{guess}")
     for key in ("epochs", "ensemble"):
         checks.check_whole(key, getattr(settings, key), 1)
     for key in ("batch_size", "patience"):

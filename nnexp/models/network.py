@@ -12,20 +12,29 @@ from nnexp.checks import InputError, check_choice
 from nnexp.config import Config
 from nnexp.data.dataset import Dataset, Indices
 from nnexp.data.preparing import Prepared
-from nnexp.engine.activations import ACTIVATIONS, compile_activation, own_pair
+from nnexp.engine import parts
 from nnexp.engine.layout import count_parameters
 from nnexp.estimators.classifier import NeuralNetworkClassifier, output_layer
 from nnexp.estimators.ensembles import FOLDS
 from nnexp.estimators.fitting import DivergenceError, check_memory, pausing
+from nnexp.estimators.probing import doubts_about
 from nnexp.estimators.regressor import NeuralNetworkRegressor
-from nnexp.estimators.settings import find_activation, hidden_widths, stops_on_folds
+from nnexp.estimators.settings import (
+    TRAINING_PARTS,
+    hidden_widths,
+    own_keywords,
+    own_parts,
+    stops_on_folds,
+)
 from nnexp.models import remedies
 from nnexp.models.protocol import WORST, Course, Fit, Sides, bounded
 from nnexp.verdicts.evidence import Evidence, Remedy
 
 # A sweep brings its own validation rows and seeds.
 PYTHON_ONLY = ("validation_fraction", "warm_start", "random_state", "verbose")
-NETWORK_KEYS = [it.name for it in fields(NeuralNetworkClassifier) if it.name not in PYTHON_ONLY]
+NETWORK_KEYS = [
+    it.name for it in fields(NeuralNetworkClassifier) if it.name not in (*PYTHON_ONLY, "params")
+]
 ATTEMPTS = 3
 UNLUCKY = 1.1  # times the expected training loss
 
@@ -37,6 +46,8 @@ class NetworkModel:
 
     def estimator(self, **changes: Any) -> Any:
         settings = {key: self._config[key] for key in NETWORK_KEYS} | changes
+        if params := self._config["params"]:  # some may be a measure's
+            settings["params"] = {it: params[it] for it in own_keywords(settings) if it in params}
         if settings["class_weight"] == "auto":
             settings["class_weight"] = "balanced" if self._wants_balance else None
         if self._dataset.classes is not None:
@@ -48,41 +59,39 @@ class NetworkModel:
 
     def family(self) -> Any:
         settings = {key: self._config[key] for key in NETWORK_KEYS}
-        settings |= {"hidden": self._widths, "width": None}
+        settings |= {"hidden": self._widths, "width": None, "params": self._config["params"]}
         if not self._widths:
             settings |= {"activation": None, "residual": None}
         is_plain = settings["patience"] is None and settings["ensemble"] == 1
-        if is_plain and settings["optimizer"] != "lbfgs" and settings["schedule"] != "cosine":
+        is_paced_by_epochs = settings["schedule"] == "cosine" or parts.is_own(settings["schedule"])
+        if is_plain and settings["optimizer"] != "lbfgs" and not is_paced_by_epochs:
             settings["epochs"] = None  # training in pieces gives what training at once does
         return repr(settings)
 
     def code(self) -> Any:
-        activation = find_activation(self._config["activation"])
-        return () if activation in ACTIVATIONS else own_pair(activation)
+        return own_parts(self._config)
 
-    def check(self) -> None:
+    def check(self) -> list[str]:
         estimator, dataset = self.estimator(), self._dataset
         estimator.check_settings()
         try:
             check_memory((dataset.X.shape[1], *self._widths, 1), 4, estimator)
         except MemoryError as error:
             raise InputError(str(error)) from None
-        if self.code():
-            compile_activation(find_activation(estimator.activation), np.dtype(np.float32))
         if estimator.loss == "poisson" and dataset.y.min() < 0:
             raise InputError(f"loss poisson needs targets of 0 or more, unlike {dataset.name}'s.")
         if isinstance(weights := self._config["class_weight"], dict):
             labels = [str(label) for label in np.asarray(dataset.classes).tolist()]
             for label in weights:
                 check_choice("a key of class_weight", str(label), labels)
+        sizes = (dataset.X.shape[1], *self._widths, self._n_outputs)
+        return doubts_about(estimator, sizes, dataset.classes is not None, np.dtype(np.float32))
 
     def fit(
         self, rows: Prepared, *, with_curves: bool, earlier: Fit | None, pauses: Sequence[int]
     ) -> Fit:
         estimator, n_inputs = self.estimator(random_state=rows.split.seed), rows.X_train.shape[1]
         snapshots = list(earlier.snapshots if earlier else ())
-        if estimator.ensemble > 1:
-            pauses = ()  # they would show only its first member
         if earlier:
             estimator = copy(earlier.estimator)
             estimator.warm_start, estimator.epochs = True, self.epochs - estimator.epochs
@@ -99,7 +108,7 @@ class NetworkModel:
         if estimator.ensemble > 1:  # the curves are only its first member's
             sides = (rows.X_train, rows.y_train), (rows.X_val, rows.y_val)
             losses = Sides(*(min(WORST, estimator.mean_loss(X, y)) for X, y in sides))
-            return Fit(estimator, n_inputs, curves, losses)
+            return Fit(estimator, n_inputs, curves, losses, None, snapshots)
         kept = curves[curves[:, 1].argmin() if estimator.patience else -1].tolist()
         return Fit(estimator, n_inputs, curves, Sides(*kept[:2]), Sides(*kept[2:]), snapshots)
 
@@ -126,7 +135,12 @@ class NetworkModel:
         return by_loss[min(by_loss)]
 
     def steps(self, estimator: Any) -> list[tuple[str, Any]]:
-        return [("network", estimator)]
+        """Training's parts are only named, so that the saved model needs none of their code."""
+        named = copy(estimator)  # which names those that can be imported
+        for key in TRAINING_PARTS:
+            if callable(function := getattr(named, key)):
+                setattr(named, key, f"{function.__module__}.{parts.name_of(function)}")
+        return [("network", named)]
 
     def relabel(self, estimator: Any, classes: Any) -> Any:
         if isinstance(weights := estimator.class_weight, dict):
@@ -143,11 +157,8 @@ class NetworkModel:
         return order
 
     def size(self, n_inputs: int) -> int:
-        n_outputs = self._dataset.y[0].size
-        if n_classes := len(self._dataset.class_sizes):
-            n_outputs = output_layer(n_classes, self._config["loss"])[0]
         n_members: int = self._config["ensemble"]
-        return n_members * count_parameters((n_inputs, *self._widths, n_outputs))
+        return n_members * count_parameters((n_inputs, *self._widths, self._n_outputs))
 
     def remedies(self, evidence: Evidence, course: Course) -> list[Remedy]:
         sizes = self._dataset.class_sizes
@@ -162,6 +173,12 @@ class NetworkModel:
     @property
     def _widths(self) -> tuple[int, ...]:
         return hidden_widths(self._config["hidden"], self._config["width"])
+
+    @property
+    def _n_outputs(self) -> int:
+        if n_classes := len(self._dataset.class_sizes):
+            return output_layer(n_classes, self._config["loss"])[0]
+        return int(self._dataset.y[0].size)
 
     def _train(self, estimator: Any, rows: Prepared, *, validates: bool) -> None:
         classes = self._dataset.classes

@@ -54,8 +54,8 @@ class Model(Protocol):
     def code(self) -> Any:
         """What it runs that is the user's own, for the fingerprint."""
 
-    def check(self) -> None:
-        """Refuse now whatever would go wrong in training for a reason that the user can see."""
+    def check(self) -> list[str]:
+        """Refuse now whatever would go wrong for a reason that the user can see. Gives warnings."""
 
     def fit(
         self, rows: Prepared, *, with_curves: bool, earlier: Fit | None, pauses: Sequence[int]

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from nnexp.config import Config
+from nnexp.engine.parts import is_own
 from nnexp.estimators.settings import hidden_widths
 from nnexp.models.protocol import Course
 from nnexp.verdicts.evidence import SMALL_GAIN, Evidence, Remedy
@@ -54,7 +55,10 @@ def _for_pace(config: Config) -> Iterator[Remedy]:
     if config["scale"] == "none":
         yield Remedy("stalled", {"scale": "standard"})
     usual: float = USUAL_RATES.get(config["optimizer"]) or rate
-    if rate >= 4 * usual:
+    if is_own(config["optimizer"]):  # whose usual rate nobody knows
+        others = {_rounded(it) for it in (rate / 10, rate * 10, 0.0003, 0.003, 0.03)} - {rate}
+        yield from (Remedy("stalled", {"learning_rate": other}) for other in sorted(others))
+    elif rate >= 4 * usual:
         yield Remedy("stalled", {"learning_rate": usual})
     elif rate <= usual / 2:
         yield Remedy("stalled", {"learning_rate": _rounded(usual * 10 / 3)})
@@ -63,7 +67,7 @@ def _for_pace(config: Config) -> Iterator[Remedy]:
     changes: dict[str, Any] = {}
     if widths and config["activation"] in ("sigmoid", "tanh"):
         changes["activation"] = "relu"
-    if config["optimizer"] == "sgd":
+    if config["optimizer"] == "sgd" or is_own(config["optimizer"]):
         changes |= {"optimizer": "adam", "learning_rate": USUAL_RATES["adam"]}
     if changes:
         yield Remedy("stalled", changes)

@@ -55,7 +55,7 @@ class ScikitModel:
     def code(self) -> Any:
         return self._estimator
 
-    def check(self) -> None:
+    def check(self) -> list[str]:
         is_other_kind = is_classifier if self._dataset.classes is None else is_regressor
         name, dataset = type(self._estimator).__name__, self._dataset
         if not hasattr(self._estimator, "predict"):
@@ -65,6 +65,7 @@ class ScikitModel:
                 raise InputError(
                     f"estimator {name} does not suit {dataset.name}, which is a {dataset.task}."
                 )
+        return []
 
     def fit(
         self, rows: Prepared, *, with_curves: bool, earlier: Fit | None, pauses: Sequence[int]

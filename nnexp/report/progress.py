@@ -43,6 +43,7 @@ class Progress:
     def describe_data(self, trials: list["Trial"]) -> None:
         for notes in dict.fromkeys(trial.dataset.notes for trial in trials):
             self.say(*(textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes))
+        self.warn(*{f"Warning: {it}": None for trial in trials for it in trial.warnings})
         ignored = {key: None for trial in trials for key in trial.ignored if "." not in key}
         if ignored and not any(trial.is_network for trial in trials):
             self.warn(

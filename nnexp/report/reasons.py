@@ -91,6 +91,8 @@ def _overconfidence(entry: Entry) -> str | None:
     result = entry.result
     if not (result.data.n_classes and result.epochs) or result.config["ensemble"] > 1:
         return None
+    if result.config["loss"] not in ("auto", "cross_entropy", "squared_error"):
+        return None
     lowest, last = min(result.mean["val_loss"]), result.average("val_loss")
     if last < 1.15 * lowest + 0.005:
         return None

@@ -56,17 +56,17 @@ def training_code() -> str:
 
 def with_names(config: dict[str, Any]) -> dict[str, Any]:
     """With a name in angle brackets in place of each object, function or pair of functions."""
-    return {key: _named(value) for key, value in config.items()}
+    return {key: _named(value, is_pair=key == "activation") for key, value in config.items()}
 
 
-def _named(value: Any) -> Any:
+def _named(value: Any, *, is_pair: bool = False) -> Any:
     if value is None or type(value) in (bool, int, float, str):
         return value
     if isinstance(value, dict):
         return with_names(value)
     given = value
     if isinstance(value, list | tuple):
-        if not (value and callable(value[0])):
+        if not (is_pair and value and callable(value[0])):
             return [*map(_named, value)]
         given = value[0]
     function = getattr(given, "_score_func", given)

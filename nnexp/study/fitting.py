@@ -17,7 +17,7 @@ from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split, known_groups_split
 from nnexp.estimators.fitting import HALT
 from nnexp.models.protocol import Fit, Sides
-from nnexp.study import diagnostics, playback
+from nnexp.study import playback
 from nnexp.study.trial import Trial
 
 Repeat = int | Literal["known groups"]
@@ -81,7 +81,9 @@ class Fitter:
     def fit(self, trial: Trial, repeat: Repeat, *, with_curves: bool = False) -> Future[Fit]:
         """Without curves, only the validation score is measured."""
         model = trial.model
-        key = (preparation_of(trial), repeat, model.family(), *trial.measures)
+        key: tuple[Any, ...] = (preparation_of(trial), repeat, model.family())
+        if measures := trial.given["measure"]:  # the epochs that are measured depend on the last
+            key += (repr(measures), model.epochs)
         family = self._fits[key] = self._fits.pop(key, [])
         usable = [it for it in family if it.epochs <= model.epochs and it.has_curves >= with_curves]
         longest = max(usable, key=lambda kept: kept.epochs, default=None)
@@ -138,18 +140,21 @@ def _scored_fit(
     rows, earlier = prepared.result(), earlier_fit.result() if earlier_fit else None
     if earlier and earlier.estimator is None:
         return earlier
-    pauses = playback.pauses_for(trial) if repeat == 0 else ()
-    fit = trial.model.fit(rows, with_curves=with_curves, earlier=earlier, pauses=pauses)
+    model, config = trial.model, trial.config
+    shown = playback.pauses_for(trial) if repeat == 0 else []
+    measured = trial.measures.pauses(model.epochs, bool(config["patience"])) if with_curves else []
+    pauses = sorted({*shown, *measured})
+    fit = model.fit(rows, with_curves=with_curves, earlier=earlier, pauses=pauses)
     if (estimator := fit.estimator) is None:
         return fit
     scores = fit.scores
     if scores is None or trial.metric_name != trial.score_name:
         train = trial.score(estimator, rows.X_train, rows.y_train) if with_curves else math.nan
         scores = Sides(train, trial.score(estimator, rows.X_val, rows.y_val))
+    kept = replace(fit, scores=scores, snapshots=[it for it in fit.snapshots if it[0] in shown])
     if not with_curves:
-        return replace(fit, scores=scores)
+        return kept
     halves: list[float] = []
     with suppress(ValueError, KeyError):  # a half may lack a class, or have no rows
         halves = [trial.score(estimator, rows.X_val[at], rows.y_val[at]) for at in rows.halves]
-    measures = diagnostics.measure(trial.measures, estimator, rows)
-    return replace(fit, scores=scores, halves=halves, measures=measures)
+    return replace(kept, halves=halves, measures=trial.measures.of_repeat(fit, rows, measured))

@@ -1,5 +1,6 @@
 """From a data setting's results to the evidence that `verdicts` judges. It trains nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -7,6 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from nnexp.config import Config
+from nnexp.estimators.settings import PART_KEYS
 from nnexp.models.remedies import PENALTIES
 from nnexp.study.results import Entry, Reference, Result, best_reference, scale_of
 from nnexp.study.trial import INPUT_KEYS, NETWORK_ONLY, Trial
@@ -20,7 +22,7 @@ PACE = (
     *("learning_rate", "activation", "optimizer", "schedule"),
     *("init", "batch_size", "momentum", "residual"),
 )
-CLIP, PARAMS = ("clip",), ("params",)
+RATE, CLIP, PARAMS = ("learning_rate",), ("clip",), ("params",)
 MOST_NEIGHBOURS = 20
 
 
@@ -40,6 +42,7 @@ def gather_evidence(
     neighbours, evidence = _neighbours(entries), {}
     for entry in entries:
         result, own = entry.result, tried.get(entry.trial, [])
+        own_parts = [key for key in PART_KEYS if re.search("[.<]", result.config[key])]
         reference = None
         if best := best_reference(references, entry):
             reference = Remedy(None, best.changes, [data.sign * score for score in best.scores])
@@ -52,9 +55,10 @@ def gather_evidence(
             reference,
             was_tried=entry.trial in tried and entry.trial.is_network,
             other_rows=next((it for it in own if "train_size" in it.changes), None),
-            is_unstable=entry.trial.is_network and _is_unstable(result),
+            is_unstable=entry.trial.is_network and "loss" not in own_parts and _is_unstable(result),
             is_climbing=_is_climbing(result),
             label_noise=result.config["label_noise"],
+            own_parts=own_parts,
             is_winner=entry.winner is not None,
             fails_on_test=not entry.beats_baseline,
         )
@@ -81,7 +85,7 @@ def _neighbours(entries: Sequence[Entry]) -> dict[Entry, list[Remedy]]:
     best_first = sorted(entries, key=lambda entry: -entry.result.merit)
     all_keys = ("estimator", *PARAMS, *NETWORK_ONLY, *INPUT_KEYS)
     swept = {key.partition(".")[0] for entry in entries for key in entry.swept}
-    for keys in (BALANCE, LENGTH, PACE, SIZE, PENALTIES, CLIP, PARAMS):
+    for keys in (BALANCE, LENGTH, RATE, PACE, SIZE, PENALTIES, CLIP, PARAMS):
         alike: dict[str, list[Entry]] = defaultdict(list)  # in all but `keys`
         for entry in best_first if swept.intersection(keys) else ():
             config = entry.result.config
@@ -104,7 +108,7 @@ def _cause(ours: Result, theirs: Result, keys: tuple[str, ...]) -> Cause:
     if ours.diverged_at:
         return "stalled"
     fits_closer = fmean(theirs.merits("train")) > fmean(ours.merits("train"))
-    if keys == PACE:
+    if keys in (RATE, PACE):
         was_linear = ours.config["activation"] == "identity" != theirs.config["activation"]
         return "capacity" if was_linear else "stalled"
     if keys == SIZE:

@@ -30,8 +30,9 @@ SHADES = 8  # of each colour, for how sure or how large a value is
 
 
 def pauses_for(trial: Trial) -> Sequence[int]:
-    """Of its first repeat."""
-    return PAUSES if kind_of(trial.dataset) in ("line", "plane") else ()
+    """Of its first repeat. In an ensemble they would show only the first member."""
+    is_shown = kind_of(trial.dataset) in ("line", "plane") and trial.config["ensemble"] == 1
+    return PAUSES if is_shown else ()
 
 
 def worth_showing(entries: Sequence[Entry]) -> list[Entry]:

@@ -156,6 +156,9 @@ def _summarised(trial: Trial, data: DataFacts, fits: list[Fit]) -> Entry:
         "epoch": np.concatenate([np.arange(1, n + 1) for n in lengths]),
         **dict(zip(CURVE_NAMES, np.concatenate([fit.curves for fit in fits]).T, strict=True)),
     }
+    for name in result.measures.get("by_epoch", ()):
+        each = (fit.measures["by_epoch"][name] for fit in fits)
+        columns[name] = np.concatenate([it.reindex(range(1, it.index[-1] + 1)) for it in each])
     return Entry(trial, result, pd.DataFrame(columns, copy=False))
 
 

@@ -15,14 +15,14 @@ from nnexp.data.dataset import Dataset
 from nnexp.data.settings import BuiltIn, DataSettings, source_of
 from nnexp.data.sources import Loader
 from nnexp.data.splitting import draw_split, final_split
+from nnexp.estimators.settings import own_keywords
 from nnexp.models.choices import NETWORK, SHORT_NAMES, new_estimator
 from nnexp.models.network import NETWORK_KEYS, NetworkModel
 from nnexp.models.protocol import Model
 from nnexp.models.scikit import ScikitModel
 from nnexp.secrets import redact
-from nnexp.study import fingerprints, metrics
+from nnexp.study import diagnostics, fingerprints, metrics
 
-MEASURES = ("gradients", "bias_variance")
 MOST_EPOCHS = 10_000_000  # over a trial's repeats, each of which keeps a row of curves for each
 DATA_KEYS = [field.name for field in fields(DataSettings) if field.name != "source"]
 INPUT_KEYS = ("bins", "clip")  # trials that differ in these still compete for one winner
@@ -39,6 +39,7 @@ class Trial:
         self.is_network = isinstance(estimator, str) and estimator == NETWORK
         self.data = DataSettings(source_of(config["dataset"]), **{k: config[k] for k in DATA_KEYS})
         self._loader = loader
+        self.warnings: list[str] = []  # from `check`
         self.ignored = self._keys_that_do_not_apply(config) if loader else []
         self.given = _without(config, self.ignored)  # with the user's objects
         self.given_swept = {key: value for key, value in swept.items() if self._applies(key)}
@@ -75,9 +76,9 @@ class Trial:
         adapter = NetworkModel if self.is_network else ScikitModel
         return adapter(self.given, self.dataset, self.metric.wants_balance)
 
-    @property
-    def measures(self) -> list[str]:
-        return [str(measure) for measure in as_list(self.config["measure"])]
+    @cached_property
+    def measures(self) -> diagnostics.Measures:
+        return diagnostics.Measures(as_list(self.given["measure"]), self.given["params"])
 
     @cached_property
     def metric_name(self) -> str:
@@ -123,15 +124,14 @@ class Trial:
     def fingerprint(self) -> str:
         """Equal only where the data, the settings and the code that trains are all the same."""
         values = [self.config[key] for key in ("estimator", "params", *INPUT_KEYS, *NETWORK_ONLY)]
-        code = self.model.code(), fingerprints.training_code()
+        code = self.model.code(), self.measures.code(), fingerprints.training_code()
         return fingerprints.digest(self.setting, values, *code)
 
     def check(self) -> None:
         """Refuse now whatever would go wrong in training for a reason that the user can see."""
-        self.model.check()
+        self.warnings = self.model.check()
         check_choice("pick", self.config["pick"], ("smallest", "score"))
-        for measure in self.measures:
-            check_choice("measure", measure, MEASURES)
+        self.measures.code()
         if (references := self.config["references"]) not in ("auto", "none"):
             for name in as_list(references):
                 check_choice("references", name, ["auto", "none", *SHORT_NAMES])
@@ -142,22 +142,30 @@ class Trial:
         if self.data.clip and sparse.issparse(self.dataset.X):
             raise InputError("clip needs dense inputs, and X is sparse.")
 
-    def _takes(self, estimator: Any, name: str, value: Any) -> bool:
-        """Found by trying, since skorch takes names that it does not list."""
+    def parameter_names(self, config: Config) -> list[str]:
         if self.is_network:
-            return False
-        new = new_estimator(estimator, for_classes=self.dataset.classes is not None)
-        try:
-            new.set_params(**{name: value})
+            measures = diagnostics.Measures(as_list(config["measure"]), {})
+            return [*own_keywords(config), *measures.keywords()]
+        return [*self._new_estimator(config).get_params()]
+
+    def _new_estimator(self, config: Config) -> Any:
+        return new_estimator(config["estimator"], for_classes=self.dataset.classes is not None)
+
+    def _takes(self, config: Config, name: str) -> bool:
+        if self.is_network:
+            return name in self.parameter_names(config)
+        estimator = self._new_estimator(config)
+        try:  # skorch takes names that it does not list
+            estimator.set_params(**{name: config["params"][name]})
         except ValueError:
             return False
         return True
 
     def _keys_that_do_not_apply(self, config: Config) -> list[str]:
         """Those that are set, so that they do not multiply this estimator's configurations."""
-        estimator, params = config["estimator"], config["params"]
+        params = config["params"]
         require(isinstance(params, dict), "params", params, "names with their values")
-        ignored = [f"params.{it}" for it in params if not self._takes(estimator, it, params[it])]
+        ignored = [f"params.{it}" for it in params if not self._takes(config, it)]
         if not self.is_network:
             usual = default_values("digits")
             ignored += [key for key in NETWORK_ONLY if config[key] != usual[key]]
@@ -198,8 +206,7 @@ def _check_params_are_used(trials: list[Trial]) -> None:
     unused = [it for trial in trials for it in trial.ignored if "." in it and it not in used]
     if unused:
         trial = next((trial for trial in trials if not trial.is_network), trials[0])
-        known, for_classes = [], trial.dataset.classes is not None
-        if not trial.is_network:
-            known = [*new_estimator(trial.given["estimator"], for_classes=for_classes).get_params()]
+        known = {name for it in trials for name in it.parameter_names(it.given)}
         guess = hint(unused[0].removeprefix("params."), known)
-        raise InputError(f"{unused[0]} is no parameter of {trial.config['estimator']}.{guess}")
+        owner = "your own parts" if trial.is_network else trial.config["estimator"]
+        raise InputError(f"{unused[0]} is no parameter of {owner}.{guess}")

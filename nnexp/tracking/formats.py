@@ -54,6 +54,8 @@ def finished_run(sweep: Sweep, entry: Entry) -> NewRun:
         side, kind = curve.split("_")
         key = f"{data.score_name if kind == 'score' else kind}/{side}"
         metrics += [(key, *point) for point in zip(result.mean[curve], result.epochs, strict=True)]
+    for name, (epochs, means) in result.measures.get("by_epoch", {}).items():
+        metrics += [(f"measure/{name}", *point) for point in zip(means, epochs, strict=True)]
     return NewRun(
         "FINISHED",
         _tags(sweep, entry.trial) | tags | {"data.digest": data.digest} | test_rows_tag(entry),

@@ -50,6 +50,7 @@ class Evidence:
     is_unstable: bool = False  # its loss ends far above that of guessing
     is_climbing: bool = False  # its validation score still rises at the end
     label_noise: float = 0.0
+    own_parts: Sequence[str] = ()  # the keys whose values are the user's own code
     is_winner: bool = False
     fails_on_test: bool = False  # it does not beat the baseline there
 

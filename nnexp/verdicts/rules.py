@@ -50,7 +50,8 @@ def a_remedy_helps(evidence: Evidence) -> Finding | None:
         ]
     if not helping:
         return None
-    remedy = _simplest(evidence, helping)
+    keeping = [it for it in helping if it.changes.keys().isdisjoint(evidence.own_parts)]
+    remedy = _simplest(evidence, keeping or helping)
     label, cause = _label_for(evidence, remedy)
     return Finding("a_remedy_helps", label, cause, remedy, evidence.gain(remedy).count_above(0))
 
@@ -165,7 +166,8 @@ def is_settled(evidence: Evidence) -> bool:
         return False
     if evidence.shortfall <= SMALL_GAIN:
         return evidence.gap.mean <= SMALL_GAP
-    helping = filter(evidence.helps, evidence.remedies)
+    keeping = (it for it in evidence.remedies if it.changes.keys().isdisjoint(evidence.own_parts))
+    helping = filter(evidence.helps, keeping)
     return any(evidence.gain(it).mean >= NEARLY * evidence.shortfall for it in helping)
 
 
@@ -180,9 +182,10 @@ def _advice(evidence: Evidence, finding: Finding) -> Remedy | None:
     reference = evidence.reference
     if reference is None or not (evidence.is_winner and evidence.helps(reference)):
         return remedy
-    if remedy and reference.merit < remedy.merit + SMALL_GAIN / 2 * evidence.scale.unit:
-        return remedy
-    return reference
+    if remedy is None:
+        return reference
+    lead = (reference.merit - remedy.merit) / evidence.scale.unit
+    return reference if lead > SMALL_GAIN and not evidence.own_parts else remedy
 
 
 def _has_a_gap(evidence: Evidence) -> bool:

@@ -1,4 +1,4 @@
-import math
+import re
 
 import numba
 import numpy as np
@@ -13,9 +13,12 @@ from nnexp.engine import (
     elementary,
     matrices,
     native,
+    passes,
     pipelines,
     randomness,
+    substitutes,
 )
+from nnexp.engine.activations import compile_activation
 
 REFERENCES = {
     "sigmoid": special.expit,
@@ -67,11 +70,32 @@ def test_log1p_is_right_to_four_units_in_the_last_place(dtype):
     assert last_place_errors(found, np.log1p(x.astype(np.longdouble))).max() <= 4
 
 
-@pytest.mark.parametrize("function", [math.exp, math.tanh, math.atan])
-def test_own_activation_rounds_as_it_does_in_python(function):
-    z = np.linspace(-5, 5, 1001)
-    _, found = NeuralNetworkLayer([[1.0]], [0.0], (function, function)).forward(z[:, None])
-    assert found.ravel().tolist() == [function(value) for value in z]
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "arctan", "tanh"])
+def test_own_activations_functions_agree_with_numpy_on_any_number(name, dtype):
+    exact, limits = getattr(np, name), np.finfo(dtype)
+    assert id(exact) in substitutes.SUBSTITUTES
+    with np.errstate(all="ignore"):
+        size = [
+            *np.exp(np.linspace(np.log(limits.smallest_subnormal), np.log(limits.max), 20_000)),
+            *np.linspace(0, 1.1 * np.log(limits.max), 20_000),
+            *np.linspace(0, 3, 20_000),
+            *[1, limits.max, np.inf, np.nan],
+        ]
+        z = np.concatenate([size, np.negative(size)]).astype(dtype)
+        wanted = exact(z.astype(np.longdouble))
+        is_finite = np.isfinite(wanted.astype(dtype))
+        found, function = np.empty_like(z), compile_activation((exact, exact), z.dtype)
+        passes.apply(function, z, found, np.empty_like(z))
+        np.testing.assert_array_equal(found[~is_finite], wanted.astype(dtype)[~is_finite])
+        assert last_place_errors(found[is_finite], wanted[is_finite]).max() <= 4
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_own_activation_is_vectorised(dtype):
+    softplus = lambda z: np.log1p(np.exp(z)), lambda z: 1 / (1 + np.exp(-z))
+    code = compile_activation(softplus, np.dtype(dtype))._compiled.inspect_llvm()
+    assert re.search(r"fdiv [a-z ]*<\d+ x", code)
 
 
 @numba.njit

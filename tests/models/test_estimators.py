@@ -97,7 +97,7 @@ def test_a_network_key_without_a_network_is_pointed_out(capsys):
     [
         ({"estimator": "bosting"}, "Did you mean boosting"),
         ({"estimator": "forest", "params": {"max_dept": 2}}, "Did you mean max_depth"),
-        ({"params": {"C": 2}}, "no parameter of network"),
+        ({"params": {"C": 2}}, "no parameter of your own parts"),
         ({"estimator": Ridge()}, "does not suit"),
         ({"estimator": PCA()}, "must predict"),
         ({"estimator": 3}, "must be a scikit-learn estimator"),
