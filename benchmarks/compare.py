@@ -15,6 +15,7 @@ from nnexp.study.comparing import compare
 from nnexp.study.fitting import Fitter
 from nnexp.study.results import Entry, Origin, Sweep, scale_of
 from nnexp.study.running import Runner
+from nnexp.verdicts.comparing import paired
 
 N_SWEEPS = int(os.environ.get("NNEXP_N_SWEEPS", 300))
 FIRST_SEED = int(os.environ.get("NNEXP_FIRST_SEED", 0))
@@ -73,10 +74,7 @@ def _is_found(entries: list[Entry]) -> bool:
 def _is_said(entries: list[Entry]) -> bool:
     """The answer's "Here X is better", of either of the two."""
     one, other = (entry.result.merits("val") for entry in entries)
-    scale = scale_of(entries)
-    return (
-        scale.difference(one, other).is_significant or scale.difference(other, one).is_significant
-    )
+    return paired(one, other, scale_of(entries)).is_shown
 
 
 def _one_round(rng: np.random.Generator) -> dict[tuple[str, str], bool]:

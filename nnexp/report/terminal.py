@@ -34,8 +34,8 @@ def show_answer(sweep: Sweep) -> None:
 def show_places(sweep: Sweep, page: Path) -> None:
     if sweep.entries:
         path = page.relative_to(Path.cwd()) if page.is_relative_to(Path.cwd()) else page
-        compare = wording.store_command(sweep, "ui")
-        Progress().say("", f"Sweep:   {sweep.id}", f"Report:  {path}", f"Compare: {compare}")
+        ui = wording.store_command(sweep, "ui")
+        Progress().say("", f"Sweep:   {sweep.id}", f"Report:  {path}", f"MLflow:  {ui}")
 
 
 def as_text(sweep: Sweep) -> str:

@@ -1,10 +1,10 @@
 """The sentences about a winner."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from nnexp.report.wording import reference_score
 from nnexp.study.results import Entry, Sweep, Winner, best_reference, scale_of
+from nnexp.verdicts.comparing import paired
 
 MOST_NAMED = 6  # classes or columns in a sentence
 MATTERS = 0.005  # in the scale's unit: what shuffling a column must cost
@@ -25,7 +25,10 @@ def about_winner(entry: Entry, rivals: Sequence[Entry] = ()) -> str:
         return f"{why}With your own validation rows, there is no test score."
     score = data.shown(winner.test_score)
     if winner.interval:
-        score += f" (95% interval {' to '.join(map(data.shown, winner.interval))})"
+        low, high = map(data.shown, winner.interval)
+        if low == high:
+            low, high = (f"{end:.7g}" for end in winner.interval)
+        score += f" (95% interval {low} to {high})"
     return (
         f"{why}Refitted on {winner.n_fitted:,} rows, its test {data.metric_label} is {score} on "
         f"{data.n_test:,} rows."
@@ -78,8 +81,9 @@ def _against_references(entry: Entry, sweep: Sweep) -> str:
         if other.name == "boosting" and "boosting" not in (best.name, result.config["estimator"]):
             text += f", and boosting {reference_score(other, entry)}"
     merits = [result.data.sign * score for score in best.scores]
-    lead = scale_of(sweep.beside(entry), references).difference(merits, result.merits("val"))
-    is_better = lead.is_significant and fmean(lead.values) > MATTERS
+    scale = scale_of(sweep.beside(entry), references)
+    lead = paired(merits, result.merits("val"), scale)
+    is_better = lead.is_shown and lead.mean > MATTERS * scale.unit
     return f"{text}. Here {best.name} is better." if is_better else f"{text}."
 
 

@@ -26,6 +26,10 @@ class Estimate(NamedTuple):
         """Two-sided, and by Bonferroni's rule for several tests, which suits an interval too."""
         return min(1.0, n_tests * p_value(*self))
 
+    @property
+    def is_shown(self) -> bool:
+        return self.p() < LEVEL
+
     def interval(self, n_tests: int = 1) -> tuple[float, float]:
         half = margin(self.error, self.degrees, LEVEL / n_tests)
         return self.mean - half, self.mean + half

@@ -30,11 +30,6 @@ class Difference:
         spread = stdev(self.values) if n_repeats > 1 else 0.0
         return math.hypot(spread * math.sqrt(1 / n_repeats + self.overlap), self.row_error)
 
-    @property
-    def is_significant(self) -> bool:
-        """Above 0, by a two-sided test. One repeat shows nothing."""
-        return self.mean > 0 and p_value(self.mean, self.error, len(self.values) - 1) < LEVEL
-
     def count_above(self, level: float) -> int:
         return sum(value > level for value in self.values)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from nnexp.verdicts.comparing import paired
 from nnexp.verdicts.differences import Difference, Scale, margin, p_value
 from nnexp.verdicts.evidence import Evidence, Remedy
 from nnexp.verdicts.rules import RULES, is_settled, judge
@@ -132,17 +133,17 @@ def test_overlapping_repeats_show_less_than_separate_ones():
     assert p_value(alone.mean, alone.error, 4) == pytest.approx(stats.ttest_1samp(values, 0).pvalue)
     low, _ = stats.ttest_1samp(values, 0).confidence_interval()
     assert alone.mean - margin(alone.error, 4, 0.05) == pytest.approx(low)
-    assert alone.is_significant
-    assert not SCALE.difference(values, [0] * 5).is_significant
+    assert p_value(alone.mean, alone.error, 4) < 0.05
+    assert not paired(values, [0] * 5, SCALE).is_shown
 
 
 def test_one_repeat_shows_nothing():
-    assert not SCALE.difference([0.99], [0.6]).is_significant
+    assert not paired([0.99], [0.6], SCALE).is_shown
 
 
 def test_repeats_on_the_same_validation_rows_cannot_vouch_for_those_rows():
     own_rows = replace(SCALE, n_rows=50, overlap=0)
-    assert not own_rows.difference(around(0.84), [0.8] * 5).is_significant
+    assert not paired(around(0.84), [0.8] * 5, own_rows).is_shown
 
 
 @pytest.mark.parametrize(
