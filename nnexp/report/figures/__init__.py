@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nnexp.report.figures import comparisons, curves, mistakes, playback
+from nnexp.report.figures import comparisons, curves, measures, mistakes, playback
 from nnexp.report.figures.parts import Spec
 from nnexp.report.sections import Section
 
@@ -65,6 +65,12 @@ FIGURES = {
         "The root mean square of each layer's weight gradient before the first step, averaged "
         "over the repeats. A layer whose gradient is tiny barely learns.",
         comparisons.gradients,
+    ),
+    "measures": Figure(
+        "Measurements by epoch",
+        "Means over the repeats. Under plain gradient descent on all rows at once, a dashed line "
+        "marks the sharpness above which a step overshoots: 2 over the learning rate.",
+        measures.by_epoch,
     ),
     "bias_variance": Figure(
         "Bias and variance",
