@@ -50,6 +50,7 @@ measure: []          # by epoch: weight_norm, dead_units, sharpness, or module.n
 
 # The run
 pick: smallest       # the winner: the smallest network that scores as well as any, or by score
+refit: tested        # the saved model: the one that was tested, or all: fitted again on every row
 references: auto     # the models to compare with: auto, none, or a list of estimators' names
 figures: false       # also write each figure as PNG, SVG and PDF
 n_jobs: null         # threads; null is every usable core

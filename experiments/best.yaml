@@ -11,6 +11,7 @@ beta_2: 0.95
 class_weight: auto
 repeats: 3
 pick: score
+refit: all
 
 hydra:
   mode: MULTIRUN

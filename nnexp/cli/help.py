@@ -15,7 +15,8 @@ nnexp shows how depth, width, activation and epochs make a network underfit or o
   python -m nnexp report [SWEEP]        rebuild a sweep's table and report from MLflow
   python -m nnexp compare KEY [SWEEP]   is one value of a swept key better than another?
                                         (--baseline VALUE, --format text|csv|markdown|latex)
-  python -m nnexp predict FILE [SWEEP]  write a winner's predictions as CSV (--model FOLDER)
+  python -m nnexp predict FILE [SWEEP]  write a winner's predictions as CSV
+                                        (--model FOLDER, --threshold 0.9, --interval 0.9)
   python -m nnexp export FOLDER [SWEEP] the winner, ready to hand over
 
 Examples

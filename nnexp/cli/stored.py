@@ -83,10 +83,12 @@ def compare(words: list[str]) -> int:
 def predict(words: list[str]) -> int:
     parser = Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--threshold", type=float)
+    parser.add_argument("--interval", type=float)
     options, rest = parser.parse_known_args(words)
     if options.model:
         _, names, config = find_store(rest, 1, "dataset=file")
-        _write_predictions(options.model, names, config.dataset, trust=True)
+        _write_predictions(options.model, names, config.dataset, options, trust=True)
         return 0
     with StoreProcess() as mlflow:
         location, names, config = find_store(rest, 2, "dataset=file")
@@ -97,7 +99,7 @@ def predict(words: list[str]) -> int:
             entry = read_entry(client, run)
             try:
                 with model_folder(client, entry) as folder:
-                    _write_predictions(folder, names, config.dataset, trust=False)
+                    _write_predictions(folder, names, config.dataset, options, trust=False)
             except InputError as refusal:  # another data set's winner may suit the file
                 refusals.append(refusal)
             else:
@@ -126,8 +128,10 @@ def export(words: list[str]) -> int:
     return 0
 
 
-def _write_predictions(folder: Path, names: list[str], keys: Any, *, trust: bool) -> None:
-    from nnexp.data.predicting import predict_file
+def _write_predictions(
+    folder: Path, names: list[str], keys: Any, options: Any, *, trust: bool
+) -> None:
+    from nnexp.data.predicting import Asked, predict_file
     from nnexp.data.settings import FileFormat
     from nnexp.data.sources import expand_home
     from nnexp.report.spreadsheet import write_csv
@@ -143,7 +147,8 @@ def _write_predictions(folder: Path, names: list[str], keys: Any, *, trust: bool
             "This model needs code from the store. If you trust whoever can write there, export it "
             "and use --model."
         ) from None
-    predictions, notes = predict_file(pipeline, expand_home(names[0]), form)
+    asked = Asked(options.threshold, options.interval)
+    predictions, notes = predict_file(pipeline, expand_home(names[0]), form, asked)
     _warn(*notes)
     write_csv(predictions, sys.stdout.buffer)
 

@@ -2,7 +2,7 @@
 
 import math
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,12 @@ class Calibration:
     def decide(self, probabilities: Any) -> Any:
         """Places among the classes."""
         return np.argmax(probabilities * self.weights, axis=1)
+
+    def reordered(self, order: Any) -> Self:
+        rarest = list(order).index(self.rarest)
+        return replace(
+            self, offsets=self.offsets[order], weights=self.weights[order], rarest=rarest
+        )
 
     @property
     def threshold(self) -> float | None:
@@ -64,10 +70,15 @@ class Errors:
 
 def with_predictions(inputs: Any, predicted: Any) -> Any:
     """Prepared rows, and what was predicted for them as further columns."""
-    columns = np.reshape(predicted, (len(predicted), -1))
+    largest = np.finfo(np.float32).max  # which trees compute in
+    columns = np.clip(predicted, -largest, largest).astype(np.float32).reshape(len(predicted), -1)
     if sparse.issparse(inputs):
         return sparse.hstack([inputs, columns], "csr")
     return np.hstack([inputs, columns])
+
+
+def are_counts(y: Any) -> bool:
+    return bool(y.min() >= 0 and np.all(y % 1 == 0))
 
 
 def _has_probabilities(pipeline: Pipeline) -> bool:

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,8 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
+from nnexp.data.settings import FileFormat
+from nnexp.data.sources import expand_home
 from nnexp.report import comparison, results, terminal
 from nnexp.report.advice import keywords_for
 from nnexp.report.page import as_html, render, write_report
@@ -66,6 +69,27 @@ class SweepResult:
         if not self._sweep.winners:
             raise InputError(f"There is no model. {why_no_winner(self._sweep)}")
         return _pipeline_of(max(self._sweep.winners, key=lambda entry: entry.result.merit))
+
+    def predict(
+        self, X: Any, threshold: float | None = None, interval: float | None = None
+    ) -> pd.DataFrame:
+        """What the command `predict` writes, for raw rows or a table's path.
+
+        With `threshold`, the rarer of two classes is the answer from that probability on. With
+        `interval`, such as 0.9, a regression gets the columns `low` and `high`.
+        """
+        from nnexp.data import predicting  # a sweep on a toy set does without the readers
+
+        model, asked = self.model, predicting.Asked(threshold, interval)
+        if isinstance(X, str | os.PathLike):
+            path = expand_home(os.fspath(X))
+            predictions, notes = predicting.predict_file(model, path, FileFormat(), asked)
+            predictions = predictions.reset_index(drop=True)
+            for note in notes:
+                warnings.warn(note, stacklevel=2)
+        else:
+            predictions = predicting.predict_rows(model, X, asked)
+        return predicting.with_typed_classes(predictions, model)
 
     @property
     def advice(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Which columns a winner's score rests on."""
+"""Which columns a winner's score rests on, and whether its probabilities come true."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from nnexp.study.trial import Trial
 
 PERMUTED_ROWS = 1_000
 MOST_PERMUTED_COLUMNS = 200
+MOST_BINS, LEAST_IN_BIN = 10, 25
 
 
 def importances(trial: Trial, pipeline: Any, unseen: Indices) -> dict[str, float]:
@@ -32,3 +33,18 @@ def importances(trial: Trial, pipeline: Any, unseen: Indices) -> dict[str, float
     )
     losses = pd.Series(found.importances_mean, names).dropna()
     return dict(losses.sort_values(ascending=False, kind="stable").round(6).items())
+
+
+def reliability(probabilities: Any, is_own: Any, rarest: int) -> dict[str, Any]:
+    """Of two classes, for the rarer; of more, for each row's likeliest.
+
+    Each bin has about as many rows: their mean probability, how many came true, and their number.
+    """
+    is_binary, rows = probabilities.shape[1] == 2, np.arange(len(probabilities))
+    places = rarest if is_binary else probabilities.argmax(axis=1)
+    chances, came_true = probabilities[rows, places], is_own[rows, places]
+    n_bins = np.clip(len(rows) // LEAST_IN_BIN, 1, MOST_BINS)
+    edges = np.quantile(chances, np.arange(1, n_bins) / n_bins)
+    bins = pd.DataFrame({"p": chances, "true": came_true}).groupby(edges.searchsorted(chances))
+    found = [[float(it.p.mean()), int(it.true.sum()), len(it)] for _, it in bins]
+    return {"reliability": found, "rarest": rarest}

@@ -176,9 +176,9 @@ class Failure(NamedTuple):
 class Winner:
     """A winner after its refit."""
 
-    n_fitted: int
+    n_fitted: int  # the rows of the model that was tested
     test_score: float | None  # None where the user's own validation rows leave no test rows
-    held_out: dict[str, Any]  # a confusion matrix, or actual and predicted values
+    held_out: dict[str, Any]  # a confusion matrix and reliability, or actual and predicted values
     target: str
     columns: list[str]  # what the model takes
     file_columns: list[str]  # all that the training data had, in order
@@ -188,6 +188,8 @@ class Winner:
     importances: dict[str, float] = field(default_factory=dict)  # by column, the most first
     group_name: str = ""  # the columns whose groups were held out
     known_groups_score: float | None = None  # on one split that does not hold them out
+    threshold: float | None = None  # of two classes, the rarer is the answer above this probability
+    n_saved: int | None = None  # the rows of the saved model, where it was fitted again on all
 
 
 @dataclass(frozen=True, slots=True)
