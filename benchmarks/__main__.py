@@ -11,6 +11,7 @@ SECTIONS = {
     "toy": ("fits", "toy", 1),
     "vmap": ("fits", "vmap", 1),
     "small": ("checkouts", "small", 1),
+    "parts": ("parts", "fits", 1),
     "products": ("fits", "products", 1),
     "large-1": ("fits", "large", 1),
     "large-2": ("fits", "large", 2),

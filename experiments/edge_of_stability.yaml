@@ -16,4 +16,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      learning_rate: 0.1,0.2,0.3
+      learning_rate: 0.3,0.4,0.5

@@ -1,4 +1,4 @@
-"""One part of each kind, to copy into a file of your own and change. See docs/own-parts.md."""
+"""Parts of your own, to copy into a file of your own and change. See docs/own-parts.md."""
 
 from typing import Any
 

@@ -12,7 +12,7 @@ from nnexp.config import default_values
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NEEDS_MORE = re.compile(
-    r"dataset\.path|hydra/|search|mine|\.\.\.|--|nnexp (ui|list|report|predict|export)"
+    r"dataset\.path|hydra/|search|mine|\.\.\.|--|nnexp (ui|list|report|predict|export|compare)"
 )
 
 
@@ -29,6 +29,7 @@ def blocks(page, language):
         "docs/python.md",
         "docs/mathematics.md",
         "docs/other-estimators.md",
+        "docs/own-parts.md",
     ],
 )
 def test_python_examples_run(name, here):

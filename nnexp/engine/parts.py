@@ -68,7 +68,7 @@ def own_functions(key: str, given: Any) -> tuple[Function, ...]:
 def keywords_of(key: str, function: Function, params: Mapping[str, Any] | None = None) -> Any:
     """Each with its value in `params`, or else its default."""
     plain, n_given = getattr(function, "py_func", function), len(CONTRACTS[key])
-    if not inspect.isfunction(plain) or plain.__module__.startswith("numpy"):
+    if not _is_plain(plain):
         return {}
     arguments = list(inspect.signature(plain).parameters.values())
     if len(arguments) < n_given or any(it.default is it.empty for it in arguments[n_given:]):
@@ -112,8 +112,7 @@ def with_helpers(function: Any, callers: tuple[Any, ...] = ()) -> Any:
     """Compile a user's function with the plain ones it calls, as a derivative often does."""
     if id(function) in SUBSTITUTES:
         return SUBSTITUTES[id(function)]
-    is_plain = inspect.isfunction(function) and not str(function.__module__).startswith("numpy")
-    if not is_plain or function in callers:
+    if not _is_plain(function) or function in callers:
         return function  # a ufunc, or compiled already
     names = function.__globals__.keys() & _names_in(function.__code__)
     helpers = {it: with_helpers(function.__globals__[it], (*callers, function)) for it in names}
@@ -162,6 +161,10 @@ def not_compiled(key: str, functions: tuple[Function, ...], error: Exception) ->
                 if line in own_lines:
                     return refusal(key, function, problem, line)
     return refusal(key, functions[0], problem)
+
+
+def _is_plain(function: Any) -> bool:
+    return inspect.isfunction(function) and not str(function.__module__).startswith("numpy")
 
 
 def _inlined(function: Function) -> Any:

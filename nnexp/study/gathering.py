@@ -121,5 +121,6 @@ def _cause(ours: Result, theirs: Result, keys: tuple[str, ...]) -> Cause:
     if keys == LENGTH:
         return "epochs" if theirs.epochs[-1] > ours.epochs[-1] else "overtrained"
     if keys == PARAMS:
-        return "capacity" if fits_closer else "data"
+        lacking: Cause = "stalled" if ours.config["estimator"] == "network" else "capacity"
+        return lacking if fits_closer else "data"
     return "drift" if keys == CLIP else "imbalance"

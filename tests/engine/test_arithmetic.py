@@ -94,7 +94,7 @@ def test_own_activations_functions_agree_with_numpy_on_any_number(name, dtype):
 @pytest.mark.parametrize("dtype", PRECISIONS)
 def test_own_activation_is_vectorised(dtype):
     softplus = lambda z: np.log1p(np.exp(z)), lambda z: 1 / (1 + np.exp(-z))
-    code = compile_activation(softplus, np.dtype(dtype))._compiled.inspect_llvm()
+    (code,) = compile_activation(softplus, np.dtype(dtype)).inspect_llvm().values()
     assert re.search(r"fdiv [a-z ]*<\d+ x", code)
 
 

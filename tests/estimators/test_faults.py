@@ -37,14 +37,11 @@ def picky(z):
     return z
 
 
-def test_exception_in_own_activation_is_shown_and_ends_training(iris, monkeypatch):
-    shown = []
-    monkeypatch.setattr("sys.unraisablehook", shown.append)
+def test_exception_in_own_activation_ends_training_with_its_own_message(iris):
     net = Regressor(activation=(picky, lambda z: 1.0), epochs=2, random_state=0)
     net.fit(iris[0] / 100, iris[1])
-    with pytest.raises(DivergenceError, match="your activation failed"):
+    with pytest.raises(ValueError, match="too large"):
         net.fit(iris[0] * 2, iris[1])
-    assert str(shown[0].exc_value) == "too large"
 
 
 def test_divergence_leaves_an_earlier_fit_whole(iris):

@@ -32,7 +32,8 @@ def against_keys(section: Section) -> list[Spec]:
         return []
     keys = section.keys[:MOST_KEYS]
     others = [key for key in keys if not is_quantity(section.entries, key)]
-    is_pair = len(keys) == 2 and len(others) == 1 and "estimator" not in keys
+    is_full_grid = all(entry.swept.keys() >= {*keys} for entry in section.entries)
+    is_pair = len(keys) == 2 and len(others) == 1 and is_full_grid and "estimator" not in keys
     if is_pair and len(parts := section.split_by(others[0])) <= 3:
         keys.remove(others[0])  # such as with and without: side by side, along the other key
         return [it for kind in ("score", "loss") for it in _on_one_scale(parts, keys[0], kind)]

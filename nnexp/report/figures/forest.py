@@ -39,7 +39,7 @@ def _plot(comparison: Comparison, contrasts: list[Contrast]) -> Spec:
     names = [as_shown(it.value) for it in contrasts]
     if comparison.overall:
         names = [f"{name} on {it.dataset}" for name, it in zip(names, contrasts, strict=True)]
-    labels = distinct_labels(names, 30)
+    labels = distinct_labels(names, 40)
     rows = [
         {name: short(value) for name, value in numbers_of(it, comparison).items()}
         | {"label": label, "note": it.note, "overall": it in comparison.overall}

@@ -35,7 +35,7 @@ def by_epoch(section: Section) -> list[Spec]:
 
 
 def _panel(measure: str, rows: list[Spec], names: list[str], limits: list[Spec]) -> Spec:
-    shared = {"y": number("value", measure), "color": coloured("name", names)}
+    shared = {"y": number("value", measure, zero=True), "color": coloured("name", names)}
     lines = layer(
         {"type": "line", "point": {"size": 14}},
         x=number("epoch", "epoch", nice=False),
