@@ -17,7 +17,7 @@ nnexp shows how depth, width, activation and epochs make a network underfit or o
                                         (--baseline VALUE, --format text|csv|markdown|latex)
   python -m nnexp predict FILE [SWEEP]  write a winner's predictions as CSV
                                         (--model FOLDER, --threshold 0.9, --interval 0.9)
-  python -m nnexp export FOLDER [SWEEP] the winner, ready to hand over
+  python -m nnexp export FOLDER [SWEEP] the winner, ready to hand over (--onnx adds model.onnx)
 
 Examples
   python -m nnexp -m hidden=1,2,3

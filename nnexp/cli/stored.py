@@ -109,8 +109,11 @@ def predict(words: list[str]) -> int:
 
 
 def export(words: list[str]) -> int:
+    parser = Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--onnx", action="store_true")
+    options, rest = parser.parse_known_args(words)
     with StoreProcess() as mlflow:
-        location, names, _ = find_store(words, 2)
+        location, names, _ = find_store(rest, 2)
         if not names:
             raise InputError("export needs a folder: python -m nnexp export FOLDER")
         folder = Path(names[0])
@@ -119,11 +122,13 @@ def export(words: list[str]) -> int:
         from nnexp.tracking import exporting
         from nnexp.tracking.reading import download_model, read_entry
 
+        if options.onnx:
+            exporting.require_onnx()
         client = mlflow.connect(location)
         entry = read_entry(client, find_winners(client, next(iter(names[1:]), None))[0])
         with TemporaryDirectory() as draft:
             download_model(client, entry, Path(draft))
-            exporting.complete(Path(draft), entry, folder)
+            exporting.complete(Path(draft), entry, folder, with_onnx=options.onnx)
     _warn(f"Exported {entry.name} on {entry.result.data.name}. See {folder / 'README.md'}.")
     return 0
 

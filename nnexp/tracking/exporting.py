@@ -4,12 +4,14 @@ import re
 import shutil
 import textwrap
 from importlib.metadata import distribution
+from importlib.util import find_spec
 from pathlib import Path
 
 import yaml
 from wheel.wheelfile import WheelFile
 
 import nnexp
+from nnexp.checks import InputError
 from nnexp.config import CONF, EXPERIMENTS
 from nnexp.report.winner import about_winner
 from nnexp.study.results import Entry
@@ -23,6 +25,12 @@ README = """\
 
 {description}
 
+It takes these columns:
+
+{columns}
+
+## With nnexp
+
 Install it with Python {python}, from this folder:
 
     pip install -r requirements.txt
@@ -33,16 +41,32 @@ Predict for a table, or serve it:
     mlflow models serve -m . --env-manager local
 
 Load the scikit-learn pipeline with `mlflow.sklearn.load_model(".")`.
-It takes these columns:
 
-{columns}
+## Without nnexp
+
+{without}
 """
+WITH_ONNX = """\
+`model.onnx` holds the whole pipeline. After `pip install onnxruntime`, run this in this folder:
+
+{program}
+{names}"""
+WITHOUT_ONNX = "`python -m nnexp export FOLDER --onnx` adds a model that needs only onnxruntime."
+ONNX_EXTRA = ("onnx", "onnxruntime", "skl2onnx")
 
 
-def complete(folder: Path, entry: Entry, destination: Path) -> None:
+def require_onnx() -> None:
+    if missing := [name for name in ONNX_EXTRA if not find_spec(name)]:
+        raise InputError(
+            f"--onnx needs the extra nnexp[onnx]. Install it: pip install {' '.join(missing)}"
+        )
+
+
+def complete(folder: Path, entry: Entry, destination: Path, *, with_onnx: bool = False) -> None:
     """`folder` holds the model. It is copied to `destination` once it is whole."""
     winner = entry.winner
     assert winner is not None
+    without = _add_onnx(folder, entry) if with_onnx else WITHOUT_ONNX
     _write_wheel(folder / "wheels")
     own = ["--find-links wheels", f"nnexp=={VERSION}"]
     requirements = folder / "requirements.txt"
@@ -58,11 +82,30 @@ def complete(folder: Path, entry: Entry, destination: Path) -> None:
         description=_verbatim(about),
         python=python,
         columns=_verbatim(columns),
+        without=without,
     )
     (folder / "README.md").write_text(text, "utf-8")
     destination.mkdir(parents=True, exist_ok=True)
     for path in folder.iterdir():
         shutil.move(path, destination)
+
+
+def _add_onnx(folder: Path, entry: Entry) -> str:
+    """Returns the README's text on it."""
+    from nnexp.tracking.converting import instructions
+    from nnexp.tracking.converting.model import refusal, to_onnx
+    from nnexp.tracking.packing import NeedsTrustError, load_model
+
+    try:
+        pipeline = load_model(folder, trust=False, may_import=True)
+    except NeedsTrustError:
+        config = entry.result.config
+        key = "activation" if config["estimator"] == "network" else "estimator"
+        raise refusal(f"its {key} {config[key]} needs code from the store") from None
+    model = to_onnx(pipeline)
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    names = "\n\n".join(map(_verbatim, instructions.inputs_and_outputs(pipeline, model)))
+    return WITH_ONNX.format(program=instructions.program(pipeline), names=names)
 
 
 def _verbatim(text: str) -> str:
