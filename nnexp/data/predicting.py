@@ -1,7 +1,6 @@
 """A winner's predictions as a table, for the rows of a file or for rows in memory."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -133,8 +132,7 @@ def _holds_nothing(rows: NewRows, cleaner: TableCleaner) -> pd.Series:
 
 def _predictions(pipeline: Pipeline, cleaned: Any, asked: Asked) -> pd.DataFrame:
     cleaner, inputs = pipeline["clean"], transform(pipeline["prepare"], cleaned)
-    model = copy(pipeline)  # a slice would lose the calibration
-    model.steps = pipeline.steps[2:]
+    model = pipeline[2:]
     if hasattr(model, "classes_"):
         return _classes(model, inputs, cleaner, asked.threshold)
     predicted = model.predict(inputs)

@@ -88,12 +88,19 @@ def _has_probabilities(pipeline: Pipeline) -> bool:
 class CalibratedPipeline(Pipeline):  # type: ignore[misc]
     """A pipeline whose last step's answers are corrected by held-out predictions.
 
-    The corrections belong to one fit. So a clone, a slice or a new fit is a plain pipeline.
+    The corrections belong to one fit. So a clone or a new fit has none.
     """
 
     calibration_: Calibration | None = None
     floor_: float | None = None  # 0 for counts
     errors_: Errors | None = None
+
+    def __getitem__(self, place: Any) -> Any:
+        """A slice that reaches the last step keeps the corrections."""
+        part = super().__getitem__(place)
+        if isinstance(place, slice) and part.steps and part[-1] is self[-1]:
+            return self.with_steps(part.steps)
+        return part
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         self.calibration_ = self.floor_ = self.errors_ = None

@@ -8,12 +8,13 @@ from nnexp.verdicts.comparing import paired
 
 MOST_NAMED = 6  # classes or columns in a sentence
 MATTERS = 0.005  # in the scale's unit: what shuffling a column must cost
+UNEVEN = 1.5  # the largest class over the smallest
 OFTEN = 2  # earlier sweeps on the same test rows
 
 
 def about_winner(entry: Entry, rivals: Sequence[Entry] = ()) -> str:
     """`rivals` are the entries of its data setting."""
-    result, data, winner = entry.result, entry.result.data, entry.winner
+    result, winner = entry.result, entry.winner
     assert winner is not None
     parts = [] if result.n_parameters is None else [f"{result.n_parameters:,} parameters"]
     if any(rival.result.merit > result.merit for rival in rivals):
@@ -21,8 +22,16 @@ def about_winner(entry: Entry, rivals: Sequence[Entry] = ()) -> str:
     elif len(rivals) > 1:
         parts.append(f"the best of {len(rivals):,} on validation rows")
     why = ", ".join(parts).capitalize() + ". " if parts else ""
+    sentences = [_test_score(entry, winner), _threshold(winner)]
+    if winner.n_saved:
+        sentences.append(f"The saved model was then fitted on all {winner.n_saved:,} rows.")
+    return why + " ".join(filter(None, sentences))
+
+
+def _test_score(entry: Entry, winner: Winner) -> str:
+    data = entry.result.data
     if winner.test_score is None:
-        return f"{why}With your own validation rows, there is no test score."
+        return "With your own validation rows, there is no test score."
     score = data.shown(winner.test_score)
     if winner.interval:
         low, high = map(data.shown, winner.interval)
@@ -30,8 +39,18 @@ def about_winner(entry: Entry, rivals: Sequence[Entry] = ()) -> str:
             low, high = (f"{end:.7g}" for end in winner.interval)
         score += f" (95% interval {low} to {high})"
     return (
-        f"{why}Refitted on {winner.n_fitted:,} rows, its test {data.metric_label} is {score} on "
+        f"Refitted on {winner.n_fitted:,} rows, its test {data.metric_label} is {score} on "
         f"{data.n_test:,} rows."
+    )
+
+
+def _threshold(winner: Winner) -> str:
+    if winner.threshold is None or winner.threshold == 0.5:
+        return ""
+    rarer = winner.held_out["classes"][winner.held_out["rarest"]]
+    return (
+        f"It answers {rarer} from a probability of {winner.threshold:.3g} on, a threshold that was "
+        "set on validation rows."
     )
 
 
@@ -89,14 +108,23 @@ def _against_references(entry: Entry, sweep: Sweep) -> str:
 
 def _recalls(winner: Winner) -> str:
     classes, counts = winner.held_out.get("classes", []), winner.held_out.get("counts", [])
-    recalls = [(classes[at], row[at] / sum(row)) for at, row in enumerate(counts) if sum(row)]
-    if not recalls:
+    sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row)}
+    if not sizes:
         return ""
-    start = "Recall by class"
+    recalls = {at: counts[at][at] / size for at, size in sizes.items()}
+    start, named = "Recall by class", list(recalls)
     if len(recalls) > 2 * MOST_NAMED:
         start = f"Lowest recalls of {len(recalls):,} classes"
-        recalls = sorted(recalls, key=lambda pair: pair[1])[:MOST_NAMED]
-    return f"{start}: {', '.join(f'{recall:.2f} for {name}' for name, recall in recalls)}."
+        named = sorted(recalls, key=recalls.__getitem__)[:MOST_NAMED]
+    text = f"{start}: {', '.join(f'{recalls[at]:.2f} for {classes[at]}' for at in named)}."
+    if max(sizes.values()) <= UNEVEN * min(sizes.values()):
+        return text
+    answered = {at: sum(row[at] for row in counts) for at in named}
+    precisions = [
+        f"{counts[at][at] / n:.2f} for {classes[at]}" if n else f"{classes[at]} is never answered"
+        for at, n in answered.items()
+    ]
+    return f"{text} Precision: {', '.join(precisions)}."
 
 
 def _columns(entry: Entry, winner: Winner, sweep: Sweep) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
@@ -13,14 +14,15 @@ from nnexp.study.held_out import HeldOut
 
 MOST_ROWS, MOST_COLUMNS = 4000, 30  # columns that one split chooses from
 N_TREES, FOLDS, PERIODS = 12, 3, 12
-LEAST_LEAF, MOST_LEAVES = 15, 40
-USUAL_SHARE = 0.2  # of the mean error, added to each, so that no interval shrinks to nothing
+LEAST_LEAF, MOST_LEAVES = 10, 40
+USUAL_SHARE = 0.1  # of the mean error, added to each, so that no interval shrinks to nothing
 
 
 def fit_errors(dataset: Dataset, held: HeldOut, preprocessor: Any) -> Errors | None:
     """`preprocessor` is the saved pipeline's. None where there are too few rows."""
-    _, firsts = np.unique(held.rows, return_index=True)
-    kept = np.random.default_rng(0).permutation(firsts)[:MOST_ROWS]
+    # Each row once, from any repeat: in time order, the repeats see it from different distances.
+    shuffled = np.random.default_rng(0).permutation(len(held.rows))
+    kept = shuffled[~pd.Index(held.rows[shuffled]).duplicated()][:MOST_ROWS]
     if len(kept) < FOLDS:
         return None
     rows, y = held.rows[kept], held.y[kept].reshape(len(kept), -1)

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from command import nnexp, runs_in
 
+from nnexp import load_sweep
+
 LABELS = np.array(["=cmd|' /C calc'!A0", "Adélie"])
 LOAD_MODEL = """
 import sys, mlflow, pandas
@@ -83,3 +85,33 @@ def test_latest_sweep_without_a_winner_is_not_passed_over(tmp_path):
         refusal = nnexp(tmp_path, words, exit_code=1)
         assert (refusal.stdout, older in refusal.stderr) == ("", True)
         nnexp(tmp_path, f"{words} {older}")
+
+
+def test_threshold_changes_the_answers_and_not_the_probabilities(trained):
+    folder, table, _ = trained
+    rarer = table.kind.value_counts().idxmin()
+    usual, strict = (
+        pd.read_csv(io.StringIO(nnexp(folder, f"predict 'données (1).csv' {flag}").stdout))
+        for flag in ("", "--threshold 0.99")
+    )
+    pd.testing.assert_frame_equal(usual.iloc[:, 1:], strict.iloc[:, 1:])
+    assert (strict.kind.str.removeprefix("'") == rarer).equals(strict[f"p({rarer})"] >= 0.99)
+    assert not usual.kind.equals(strict.kind)
+
+
+@pytest.mark.slow
+def test_intervals_are_the_same_after_a_resume_from_an_export_and_in_python(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    pd.DataFrame({"x": x, "y": x + rng.normal(size=200)}).to_csv(tmp_path / "t.csv", index=False)
+    nnexp(tmp_path, "dataset.path=t.csv epochs=5 refit=all")
+    written = nnexp(tmp_path, "predict t.csv --interval 0.9").stdout
+    assert "1 of 1" in nnexp(tmp_path, "dataset.path=t.csv epochs=5 refit=all resume=true").stdout
+    nnexp(tmp_path, "export out")
+    assert nnexp(tmp_path, "predict t.csv --interval 0.9 --model out").stdout == written
+    assert "fitted on all 200 rows" in " ".join((tmp_path / "out/README.md").read_text().split())
+    sweep = load_sweep(uri=f"sqlite:///{tmp_path}/mlflow.db")
+    for rows in (tmp_path / "t.csv", pd.read_csv(tmp_path / "t.csv")):
+        predictions = sweep.predict(rows, interval=0.9)
+        assert list(predictions) == ["y", "low", "high"]
+        np.testing.assert_allclose(predictions, pd.read_csv(io.StringIO(written)), atol=1e-6)

@@ -1,15 +1,28 @@
-"""Where the winner goes wrong: a confusion matrix, or predictions against the truth."""
+"""Where the winner goes wrong: a confusion matrix and reliability, or predictions and the truth."""
+
+from typing import Any
 
 import numpy as np
+from scipy.stats import binomtest
 
 from nnexp import colours
-from nnexp.report.figures.parts import Spec, category, distinct_labels, layer, number, panel, tips
+from nnexp.report.figures.parts import (
+    Spec,
+    category,
+    distinct_labels,
+    layer,
+    number,
+    panel,
+    short,
+    tips,
+)
 from nnexp.report.sections import Section
 from nnexp.study.results import Winner
 
 MOST_WINNERS = 3
 MOST_CLASSES = 24
 MOST_COUNTED = 14  # with more classes, the counts show only under the pointer
+GUIDE = {"color": "gray", "strokeWidth": 1}
 
 
 def of_winner(section: Section) -> list[Spec]:
@@ -22,21 +35,44 @@ def of_winner(section: Section) -> list[Spec]:
 
 
 def _mistakes(name: str, winner: Winner) -> list[Spec]:
-    if "counts" in winner.held_out:
-        return [_confusion(name, winner.held_out["classes"], np.array(winner.held_out["counts"]))]
+    if "counts" in (found := winner.held_out):
+        confusion = _confusion(name, found["classes"], np.array(found["counts"]))
+        return [confusion, _reliability(name, found)] if "reliability" in found else [confusion]
     pairs = zip(winner.held_out["actual"], winner.held_out["predicted"], strict=True)
     rows = [{"actual": it, "predicted": guess, "error": it - guess} for it, guess in pairs]
     (target,) = distinct_labels([winner.target], 30)
     actual, predicted = (number(side, f"{side} {target}") for side in ("actual", "predicted"))
     dots = {"type": "circle", "size": 18, "opacity": 0.6, "color": colours.BLUE}
-    guide = {"color": "gray", "strokeWidth": 1}
-    diagonal = layer({"type": "line"} | guide, x=actual, y=predicted | {"field": "actual"})
-    zero = layer({"type": "rule"} | guide, rows=[{}], y={"datum": 0})
+    diagonal = layer({"type": "line"} | GUIDE, x=actual, y=predicted | {"field": "actual"})
+    zero = layer({"type": "rule"} | GUIDE, rows=[{}], y={"datum": 0})
     errors = number("error", "actual − predicted")
     return [
         panel(rows, layer(dots, x=actual, y=predicted), diagonal, height=240, title=name),
         panel(rows, layer(dots, x=predicted, y=errors), zero, height=240, title=name),
     ]
+
+
+def _reliability(name: str, found: dict[str, Any]) -> Spec:
+    rows = []
+    for probability, n_true, n_rows in found["reliability"]:
+        low, high = map(short, binomtest(n_true, n_rows).proportion_ci(method="wilson"))
+        point = {"probability": short(probability), "share": short(n_true / n_rows)}
+        rows.append(point | {"low": low, "high": high, "rows": n_rows})
+    about = "the likeliest class"
+    if len(found["classes"]) == 2:
+        about = distinct_labels(found["classes"], 20)[found["rarest"]]
+    values = [row[key] for row in rows for key in ("probability", "low", "high")]
+    ends = [min(values), max(values)]
+    x = number("probability", f"probability of {about}", domain=ends)
+    y = number("share", "share that came true", domain=ends)
+    corners = [{"probability": end, "share": end} for end in ends]
+    diagonal = layer({"type": "line"} | GUIDE, rows=corners, x=x, y=y)
+    bar = {"type": "rule", "color": colours.BLUE, "opacity": 0.5}
+    bars = layer(bar, x=x, y=y | {"field": "low"}, y2={"field": "high"})
+    dot = {"type": "circle", "size": 45, "opacity": 1, "color": colours.BLUE}
+    dots = layer(dot, x=x, y=y, tooltip=tips("probability", "share", "rows"))
+    title = {"text": name, "subtitle": "Reliability, with 95% intervals"}
+    return panel(rows, diagonal, bars, dots, width=240, height=220, title=title)
 
 
 def _confusion(name: str, classes: list[object], counts: np.ndarray) -> Spec:
