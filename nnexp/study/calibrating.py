@@ -15,6 +15,7 @@ from nnexp.study.trial import Trial
 LEAST_SMOOTHING, MOST_SMOOTHING = 2e-4, 0.2  # over all classes; float32 is coarse near 1
 SCALE_SPREAD, OFFSET_SPREAD = 0.5, 0.5  # of the normal priors on log(scale) and on each offset
 LEAST_GAIN = 2.0  # in log likelihood, for each number that is fitted
+CLEAR_GAIN = 0.02  # in balanced accuracy; a model that was trained with weights is near its best
 LOG_ODDS = np.linspace(-7, 7, 71)  # the thresholds that are tried
 POWERS = np.linspace(-0.25, 1.25, 13)  # of the classes' shares, where there are more than two
 NEIGHBOURS = np.array([1, 2, 3, 2, 1]) / 9  # one threshold's score alone is partly luck
@@ -82,7 +83,8 @@ def _weights(
     if trial.metric_name == "accuracy":
         return even
     if trial.metric_name == "balanced_accuracy":
-        return max(1 / shares, as_trained, key=merit)
+        is_clearly_better = merit(1 / shares) > merit(as_trained) + CLEAR_GAIN
+        return 1 / shares if is_clearly_better else as_trained
     usual = even if trial.config["class_weight"] in (None, "auto") else as_trained
     if trial.metric_name in ("roc_auc", "average_precision", "log_loss"):  # which judge no classes
         return usual

@@ -53,7 +53,7 @@ def _mistakes(name: str, winner: Winner) -> list[Spec]:
 
 
 def _reliability(name: str, found: dict[str, Any]) -> Spec:
-    rows = []
+    rows: list[Spec] = []
     for probability, n_true, n_rows in found["reliability"]:
         low, high = map(short, binomtest(n_true, n_rows).proportion_ci(method="wilson"))
         point = {"probability": short(probability), "share": short(n_true / n_rows)}
