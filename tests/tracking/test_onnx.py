@@ -17,7 +17,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_diabetes, load_iris
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 from nnexp import sweep
 from nnexp.checks import InputError
@@ -104,6 +108,8 @@ def assert_agrees(pipeline, X):
         ("three", {"loss": "squared_error", "ensemble": 2, "scale": "minmax"}),
         ("number", {"hidden": 0, "scale": "none", "bins": 3}),
         ("count", {"loss": "poisson", "ensemble": 2, "task": "regression"}),
+        ("two", {"estimator": "svm"}),
+        ("two", {"estimator": make_pipeline(PCA(3), LogisticRegression())}),
         *(
             (kind, {"estimator": name})
             for name in ("linear", "svm", "forest", "boosting")
@@ -124,13 +130,18 @@ def test_label_follows_the_threshold_and_not_the_likeliest_class():
     assert (labels != pipeline.classes_[probabilities.argmax(axis=1)]).any()
 
 
+def test_estimator_that_needs_its_sparse_rows_dense():
+    X = table()
+    assert_agrees(fitted(X[["town", "code"]], target(X, "number"), estimator="boosting"), new_rows())
+
+
 def test_count_is_not_below_zero():
     X = table()
     pipeline = fitted(X, target(X, "count"), estimator="linear", task="regression")
     assert assert_agrees(pipeline, new_rows())[0].min() == 0
 
 
-@pytest.mark.parametrize("estimator", ["network", "boosting", "neighbours"])
+@pytest.mark.parametrize("estimator", ["network", "boosting", "svm"])
 def test_array_with_two_targets(estimator):
     X, y = load_diabetes(return_X_y=True, scaled=False)
     assert_agrees(fitted(X, np.c_[y, X[:, 2] * y], estimator=estimator), X)
@@ -215,9 +226,10 @@ def test_numbers_keep_their_decimals_and_placeholders_are_gaps():
     np.testing.assert_array_equal(found, [*numbers[:-2], np.nan, np.nan])
 
 
-def test_estimator_without_a_converter_is_refused_by_name():
-    with pytest.raises(InputError, match="does not convert its DummyClassifier"):
-        to_onnx(fitted(*load_iris(return_X_y=True), estimator=DummyClassifier()))
+@pytest.mark.parametrize("estimator", [DummyClassifier(), KNeighborsClassifier()], ids=str)
+def test_estimator_that_does_not_convert_is_refused_by_name(estimator):
+    with pytest.raises(InputError, match=f"cannot be written.* its {type(estimator).__name__}"):
+        to_onnx(fitted(*load_iris(return_X_y=True), estimator=estimator))
 
 
 def test_conversion_that_disagrees_is_refused(monkeypatch):

@@ -111,7 +111,8 @@ class Graph:
         self._proto.node.append(helper.make_node("Identity", [X.name], [part.input[0].name]))
         self._proto.node.extend(part.node)
         self._proto.initializer.extend(part.initializer)
-        return [Value(self, it.name, None) for it in part.output]
+        types = {it.name: it.type.tensor_type.elem_type for it in part.output}
+        return [Value(self, name, helper.tensor_dtype_to_np_dtype(types[name])) for name in types]
 
     def model(self) -> onnx.ModelProto:
         opsets = [helper.make_opsetid(*it) for it in OPSETS.items()]
