@@ -7,6 +7,18 @@ from numbers import Integral, Real
 from pkgutil import resolve_name
 from typing import Any
 
+# What other libraries call a choice. Each is offered only where its first word is one.
+OTHER_SPELLINGS = {
+    "adamw": "adam with weight_decay=0.01",
+    "swish": "silu",
+    "logistic": "sigmoid",
+    "linear": "identity",
+    "xavier": "glorot",
+    "kaiming": "he",
+    "mse": "squared_error",
+    "knn": "neighbours",
+}
+
 
 class InputError(ValueError):
     """Something that the user can mend. The command line shows it without a traceback."""
@@ -52,9 +64,20 @@ def check_choice(key: str, value: Any, choices: Collection[str]) -> None:
         )
 
 
+def closest(typed: Any, choices: Collection[str]) -> str | None:
+    """Whatever the case. A choice such as `dataset.noise` is also found by its last part."""
+    word = str(typed).casefold()
+    if (other := OTHER_SPELLINGS.get(word)) and other.split()[0] in choices:
+        return other
+    by_spelling = {choice.casefold().rpartition(".")[2]: choice for choice in choices}
+    by_spelling |= {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(word, by_spelling, n=1)
+    return by_spelling[close[0]] if close else None
+
+
 def hint(typed: Any, choices: Collection[str]) -> str:
-    close = get_close_matches(str(typed), list(choices), n=1)
-    return f" Did you mean {close[0]}?" if close else ""
+    close = closest(typed, choices)
+    return f" Did you mean {close}?" if close else ""
 
 
 def imported(key: str, name: str) -> Any:

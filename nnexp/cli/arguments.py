@@ -5,12 +5,13 @@ import os
 import re
 import shlex
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
 from nnexp import shell
 from nnexp.checks import InputError
-from nnexp.config import EXPERIMENTS, in_quotes
+from nnexp.config import EXPERIMENTS, in_quotes, is_function_name
 from nnexp.secrets import redact
 
 PATH_KEYS = ("dataset.path", "dataset.val_path")
@@ -23,6 +24,7 @@ TEXT_KEYS = (
     "hydra.sweep.dir",
     "dataset.separator",
 )
+TABLE_ENDING = re.compile(r"(?i)\.([ct]sv|txt|data?|arff|parquet|xlsx?|gz|zip)$")
 HIDDEN_URI = "NNEXP_TRACKING_URI_"
 EXPERIMENT_FILE = "from_file"  # Hydra's name for an experiment that is given by its path
 
@@ -65,7 +67,12 @@ def parse(typed: list[str]) -> Arguments:
     parser.add_argument("--resolve", action="store_true")
     parser.add_argument("--hydra-help", action="store_true")
     parser.add_argument("words", nargs="*")
-    given = parser.parse_intermixed_args(typed)
+    given, strays = parser.parse_known_intermixed_args(typed)
+    strays += [word for word in given.words if "=" not in word and not word.startswith("~")]
+    if strays:
+        from nnexp.cli.mistakes import stray_word  # it imports Hydra
+
+        raise InputError(stray_word(strays[0], typed))
 
     flags = [
         f"--{name}={value}"
@@ -80,8 +87,9 @@ def parse(typed: list[str]) -> Arguments:
     overrides, experiment_file = {}, None
     for word in given.words:
         key, equals, value = word.partition("=")
-        if not equals and not key.startswith("~"):
-            raise InputError(f"{word!r} is neither key=value nor a command. See --help.")
+        if key == "dataset" and _is_table(value):
+            meant = shell.join([f"dataset.path={value}"])
+            raise InputError(f"dataset takes a name, not a file. Did you mean {meant}?")
         if key.lstrip("+") == "experiment":
             key = "experiment"
             if value.endswith((".yaml", ".yml")):
@@ -116,6 +124,14 @@ def for_completion(line: str) -> tuple[Arguments, str]:
     groups = [word for word in arguments.overrides if re.match("(dataset|experiment)=", word)]
     words = [word.partition(",")[0] for word in groups if "(" not in word]
     return arguments, "" if last.startswith("-") else " ".join(["nnexp", *words, last])
+
+
+def _is_table(value: str) -> bool:
+    """By its ending, unless it is `module.name` of a module that is there."""
+    if not TABLE_ENDING.search(value):
+        return False
+    is_file = os.path.isfile(value)  # noqa: PTH113 - it never raises
+    return is_file or not (is_function_name(value) and find_spec(value.partition(".")[0]))
 
 
 def _for_hydra(key: str, value: str, is_multirun: bool) -> str:

@@ -43,8 +43,8 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
-        print(help_text())
+    if {"-h", "--help"} & set(arguments) or arguments[:1] == ["help"]:
+        print(help_text(arguments))
         return 0
     if arguments == ["--version"]:
         print(f"nnexp {__version__}")
