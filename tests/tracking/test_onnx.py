@@ -132,7 +132,9 @@ def test_label_follows_the_threshold_and_not_the_likeliest_class():
 
 def test_estimator_that_needs_its_sparse_rows_dense():
     X = table()
-    assert_agrees(fitted(X[["town", "code"]], target(X, "number"), estimator="boosting"), new_rows())
+    assert_agrees(
+        fitted(X[["town", "code"]], target(X, "number"), estimator="boosting"), new_rows()
+    )
 
 
 def test_count_is_not_below_zero():
@@ -186,7 +188,8 @@ def through_onnx(cleaner, cells):
     return run(graph.model(), cells)[0].ravel()
 
 
-PIECES = [*"aAsß019. É?\t(", "ss", "no", "No", "yes", "TRUE", "NA", ".0", "İ", "Σ", "ς", "\xa0"]
+PIECES = [*"aA019. É?\t(Σς\xa0", "no", "No", "yes", "TRUE", "NA", ".0"]
+PIECES += ["İzmir", "Maße", "MASSE", "Fußspur"]
 TEXTS = st.lists(
     st.lists(st.sampled_from(PIECES), max_size=4).map("".join), min_size=1, max_size=30
 )
@@ -195,7 +198,7 @@ TEXTS = st.lists(
 @given(TEXTS, TEXTS)
 @example(["yes", "no", ""], ["TRUE", "0", "1.0", "n", "maybe", "null"])
 @example(["01", "002", "2", "0"], ["1", "0001", "02", "2.0", "00"])
-@example(["Mr.", "Mr", "10.", "wait...", "wait"], ["MR.", "mr", "10", "wait.", "wait.."])
+@example(["Mr.", "Mr", "10.", "wait...", "wait", "wait ."], ["MR.", "mr", "10", "wait ", "wait.."])
 def test_text_is_matched_as_the_cleaner_matches_it(trained, new):
     cleaner = TableCleaner(categories=["x"])
     cleaner = cleaner.trained_on(cleaner.convert(pd.DataFrame({"x": trained}), cleaner.conventions))

@@ -1,7 +1,8 @@
 """The graph's inputs, and what `TableCleaner` does to columns that already have their types."""
 
+import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -17,7 +18,6 @@ DIGITS = 7  # that float32 keeps of a decimal number
 DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|\+00:00)?)?"
 DAYS_TO_1970 = 719_469  # from the last day of February in the year 0
 SPACE = r"[\s\v\x85\pZ]"
-MOST_ALTERNATIVES = 500  # in one pattern; a runtime limits its size
 # How else a part of a label may have been written, before `label_key` folded it.
 WRITTEN_AS = {" ": f"{SPACE}+", "sss": "(?:sss|ßs|sß)", "ss": "(?:ss|ß)", "i̇": "(?:i̇|İ)"}
 PARTS = re.compile("|".join([*WRITTEN_AS, "."]))
@@ -38,17 +38,20 @@ class Categories:
         return self._places[key]
 
     def _match(self, labels: tuple[str, ...]) -> Value:
-        """ONNX lowers letters only through a locale that the machine may lack, so this uses
-        patterns: for each bit of the place, one that matches all the labels that have it."""
-        aliases = _aliases(self.seen)
-        patterns = [_spellings(label) + aliases.get(label, "") for label in labels]
+        """By patterns, as a runtime lowers letters only through a locale that may be missing.
+
+        A pattern for each label would be too many. So a place has two digits, and each value of
+        a digit has one pattern, for all the labels that share it.
+        """
+        aliases, base = _aliases(self.seen), math.isqrt(len(labels)) + 1
+        sharing = defaultdict(list)
+        for at, label in enumerate(labels, 1):
+            for amount in {at % base, at - at % base} - {0}:
+                sharing[amount].append(_spellings(label) + aliases.get(label, ""))
         place = self.text.graph.constant(0, np.int64)
-        for bit in (2**at for at in range(len(labels).bit_length())):
-            having = [it for at, it in enumerate(patterns, 1) if at & bit]
-            for start in range(0, len(having), MOST_ALTERNATIVES):
-                either = "|".join(having[start : start + MOST_ALTERNATIVES])
-                matches = _matches(self.text, f"{SPACE}*(?:{either}){SPACE}*")
-                place = place + matches.cast(np.int64) * bit
+        for amount, patterns in sharing.items():
+            matches = _matches(self.text, f"{SPACE}*(?:{'|'.join(patterns)}){SPACE}*")
+            place += matches.cast(np.int64) * amount
         missing = labels.index(MISSING_CATEGORY) + 1 if MISSING_CATEGORY in labels else 0
         return place.replaced(_matches(self.text, f"(?i){SPACE}*(?:{MISSING}){SPACE}*"), missing)
 
@@ -134,18 +137,14 @@ def _spellings(label: str) -> str:
     """A pattern for the texts that `label_key` turns into `label`."""
     forms = []
     if len(label) <= 2:  # case counts here
-        forms.append(_written(label))
-    if (len(label) > 2 or label == "no") and not label.endswith("."):
-        forms.append(f"(?i:{_written(label)})")
+        forms.append(re.escape(label))
     if len(label) > 1 and label == label.casefold():
-        forms.append(f"(?i:{_written(f'{label}.')})")
+        needs_stop = label.endswith((".", " ")) or (len(label) == 2 and label != "no")
+        written = PARTS.sub(lambda part: WRITTEN_AS.get(part[0], re.escape(part[0])), label)
+        forms.append(rf"(?i:{written})\.{'' if needs_stop else '?'}")
     if re.fullmatch(r"-?\d+", label):
         forms.append(rf"{label}\.0")
     return "|".join(forms)
-
-
-def _written(text: str) -> str:
-    return PARTS.sub(lambda part: WRITTEN_AS.get(part[0], re.escape(part[0])), text)
 
 
 def _aliases(seen: Sequence[str]) -> dict[str, str]:
