@@ -38,6 +38,7 @@ class_weight: null   # balanced, {class:weight}, or auto: balanced if the metric
 # The data
 scale: standard      # standard, minmax, none
 bins: 0              # further inputs for each column of numbers, one for each quantile bin
+jumps: 0             # further inputs where the target jumps: at so many splits of a tree
 clip: false          # hold numbers within the range that was trained on
 repeats: 5           # each draws its own validation rows and initial weights
 seed: 0              # for the splits, the weights and generated data

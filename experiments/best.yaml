@@ -1,14 +1,14 @@
 # @package _global_
 # Which network predicts this data best? See docs/best.md.
-hidden: 2
 width: 48
 activation: silu
-ensemble: 10
+ensemble: 5
 epochs: 300
 patience: 15
 weight_decay: 0.1
 beta_2: 0.95
 class_weight: auto
+bins: 4
 repeats: 3
 pick: score
 refit: all
@@ -17,4 +17,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      bins: 0,16
+      hidden: 0,2
+      jumps: 0,32

@@ -112,7 +112,7 @@ def conclude(sweep: Sweep, fitter: Fitter) -> Sweep:
     for entries in sweep.by_setting():
         chosen = choose_winner(entries)
         refitted = refit(chosen, fitter) if chosen else None
-        others = references[entries[0].result.data.setting] = fit_references(entries[0], fitter)
+        others = references[entries[0].result.data.setting] = fit_references(entries, fitter)
         tried |= try_remedies(entries, others, chosen, fitter, len(sweep.entries))
         concluded |= {entry.trial: entry for entry in entries}
         if chosen and refitted:

@@ -1,6 +1,6 @@
 """Numbers and dates in a form from which a network learns steps and cycles easily."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.feature_selection import f_classif
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nnexp.checks import check_whole
+from nnexp.checks import check_whole, require
 
 FLOATS = [np.float64, np.float32]
+TREE_ROWS = 10_000
 CYCLES = {"hour": (1, 24), "weekday": (7, 7)}  # the days in each, and its parts
 
 
@@ -26,6 +28,8 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[m
     Parameters
     ----------
     bins : the most bins in a column. Equal quantiles merge, and a lone bin adds no input.
+    jumps : the most splits of a tree on `y`, which is numbers if its type is float. A narrow bin
+        goes around each split, so that a network can follow a sudden change in the target.
 
     Attributes
     ----------
@@ -38,16 +42,21 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[m
            [ 8.  ,  0.5 ,  0.25]])
     """
 
-    def __init__(self, bins: int = 8) -> None:
-        self.bins = bins
+    jumps = 0  # for stored models of format 2
+
+    def __init__(self, bins: int = 8, jumps: int = 0) -> None:
+        self.bins, self.jumps = bins, jumps
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_whole("bins", self.bins, 1)
+        check_whole("jumps", self.jumps, 0)
         X = validate_data(self, X, dtype=FLOATS)
         # Edges are values that occur, so no bin is empty and a column of two values has one.
         shares = np.linspace(0, 1, min(self.bins, len(X)) + 1)
-        found = (np.unique(np.quantile(column, shares, method="nearest")) for column in X.T)
-        self.edges_ = [edges if len(edges) > 2 else edges[:1] for edges in found]
+        found = [list(np.quantile(column, shares, method="nearest")) for column in X.T]
+        for column, ends in _around_splits(X, y, self.jumps) if self.jumps else ():
+            found[column].extend(ends)
+        self.edges_ = [edges if len(edges) > 2 else edges[:1] for edges in map(np.unique, found)]
         return self
 
     def transform(self, X: Any) -> NDArray[Any]:
@@ -114,6 +123,24 @@ class CalendarEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _days(self, X: Any, *, reset: bool) -> Any:
         X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
         return X / self.ticks_per_day
+
+
+def _around_splits(X: NDArray[Any], y: Any, n_splits: int) -> Iterator[tuple[int, NDArray[Any]]]:
+    """For each split of a tree, its column and the values a few rows to either side."""
+    require(y is not None, "y", y, "given, for jumps")
+    rows = np.random.default_rng(0).permutation(len(X))[:TREE_ROWS]
+    X, y = X[rows], np.asarray(y)[rows]
+    has_range = [len(np.unique(column)) > 2 for column in X.T]
+    learner = DecisionTreeRegressor()
+    if y.dtype.kind != "f":
+        learner = DecisionTreeClassifier(criterion="entropy")
+    learner.set_params(max_leaf_nodes=n_splits + 1, min_samples_leaf=3, random_state=0)
+    tree, reach = learner.fit(X * has_range, y).tree_, max(1, len(X) // 100)
+    for column, threshold in zip(tree.feature, tree.threshold, strict=True):
+        if column >= 0:  # or it is a leaf
+            values = np.sort(X[:, column])
+            above = values.searchsorted(threshold, "right")
+            yield column, values.take([above - reach, above + reach - 1], mode="clip")
 
 
 def _part_of(cycle: str, days: NDArray[Any]) -> Any:

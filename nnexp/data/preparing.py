@@ -58,7 +58,7 @@ def prepare(dataset: Dataset, split: Split, settings: DataSettings) -> Prepared:
     elif sparse.issparse(X):  # bins would make it dense
         preprocessor = SPARSE_SCALERS[settings.scale]()
     else:
-        steps = [*_scaling(settings), *_binning(settings.bins)]
+        steps = [*_scaling(settings), *_binning(settings)]
         preprocessor = make_pipeline(*steps) if steps else "passthrough"
     if preprocessor != "passthrough":
         X = preprocessor.fit_transform(X, split.train_labels)
@@ -83,8 +83,10 @@ def _scaling(settings: DataSettings) -> list[Any]:
     return steps if settings.scale == "none" else [*steps, SCALERS[settings.scale]()]
 
 
-def _binning(bins: int) -> list[Any]:
-    return [PiecewiseLinearEncoder(bins)] if bins else []
+def _binning(settings: DataSettings) -> list[Any]:
+    if not (settings.bins or settings.jumps):
+        return []
+    return [PiecewiseLinearEncoder(max(settings.bins, 1), settings.jumps)]
 
 
 def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) -> Any:
@@ -96,9 +98,9 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) 
     # Narrowed before it is joined with the categories, or they would be widened to float64 too.
     narrow = partial(FunctionTransformer, np.float32, feature_names_out="one-to-one")
 
-    def scaled(bins: int) -> Any:
+    def scaled(*binning: Any) -> Any:
         filling = SimpleImputer(keep_empty_features=True)
-        return make_pipeline(filling, *_scaling(settings), narrow(), *_binning(bins))
+        return make_pipeline(filling, *_scaling(settings), narrow(), *binning)
 
     numbers = [*cleaner.numbers, *cleaner.dates]
     in_time = () if dataset.order is None else (*dataset.time_columns, *cleaner.dates)
@@ -121,8 +123,8 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) 
     if len(dataset.class_sizes) > MOST_ENCODED_CLASSES:
         large = []
     branches = [
-        ("numbers", scaled(settings.bins), [name for name in numbers if name not in in_time]),
-        ("times", scaled(0), [name for name in numbers if name in in_time]),
+        ("numbers", scaled(*_binning(settings)), [it for it in numbers if it not in in_time]),
+        ("times", scaled(), [name for name in numbers if name in in_time]),
         ("categories", categories, list(cleaner.categories)),
         ("means", make_pipeline(target_means, StandardScaler(), narrow()), large),
         ("calendar", CalendarEncoder(list(clocks.values())), list(clocks)),

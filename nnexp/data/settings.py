@@ -118,7 +118,7 @@ class TableSource:
 
 @dataclass(frozen=True, slots=True)
 class DataSettings:
-    """Trials that share these, but for `bins` and `clip`, share their splits and one winner."""
+    """Trials that share these, but for the last three, share their splits and one winner."""
 
     source: BuiltIn | TableSource
     scale: str = "standard"
@@ -127,12 +127,14 @@ class DataSettings:
     train_size: int | float | None = None
     label_noise: float = 0.0
     bins: int = 0
+    jumps: int = 0
     clip: bool = False
 
     def __post_init__(self) -> None:
         checks.check_choice("scale", self.scale, ("standard", "minmax", "none"))
-        checks.check_whole("bins", self.bins, 0)
-        checks.require(self.bins <= 256, "bins", self.bins, "256 at most")
+        for key, count in {"bins": self.bins, "jumps": self.jumps}.items():
+            checks.check_whole(key, count, 0)
+            checks.require(count <= 256, key, count, "256 at most")
         checks.check_flag("clip", self.clip)
         checks.check_whole("repeats", self.repeats, 1)
         checks.require(self.repeats <= 1000, "repeats", self.repeats, "1,000 at most")

@@ -53,6 +53,8 @@ def reference_score(reference: Reference, entry: Entry) -> str:
         text += f" on {len(reference.scores)} of {n_repeats} splits"
     if train_size := reference.changes.get("train_size"):
         text += f" with train_size={train_size}"
+    if n_rounds := reference.changes.get("params", {}).get("max_iter"):
+        text += f" in {n_rounds} rounds"
     return text
 
 

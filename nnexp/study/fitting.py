@@ -18,7 +18,7 @@ from nnexp.data.splitting import draw_split, known_groups_split
 from nnexp.estimators.fitting import HALT
 from nnexp.models.protocol import Fit, Sides
 from nnexp.study import playback
-from nnexp.study.trial import Trial
+from nnexp.study.trial import INPUT_KEYS, Trial
 
 Repeat = int | Literal["known groups"]
 Answer = TypeVar("Answer")
@@ -106,7 +106,7 @@ class Fitter:
 
 def preparation_of(trial: Trial) -> tuple[Any, ...]:
     """Equal for the trials that share their prepared rows."""
-    return trial.setting, trial.data.bins, trial.data.clip
+    return trial.setting, *(trial.config[key] for key in INPUT_KEYS)
 
 
 def _n_bytes(trial: Trial) -> float:

@@ -8,7 +8,7 @@ from nnexp.models.choices import SHORT_NAMES
 from nnexp.study.fitting import Fitter
 from nnexp.study.results import DataFacts, Entry, Reference
 from nnexp.study.trial import Trial
-from nnexp.study.trying import merits_of
+from nnexp.study.trying import merits_of, work_of
 
 # Bounds on the cost for large data. A model fitted on a sample only understates what is reachable.
 MOST_CELLS = {"boosting": 5_000_000, "other": 1_000_000}
@@ -17,16 +17,27 @@ SLOW_TO_PREDICT, MOST_PREDICTED = ("svm", "neighbours"), 10_000  # validation ro
 MOST_TREES = 2_000  # boosting grows one for each class in each round
 FEW_CLASSES = 3  # with more, boosting takes longer than a sweep's networks
 FEW_ROWS = 1_000  # validation rows; with more, one split tells which model leads
+FEW_CELLS = 200_000
+LEAST_BOOSTING_WORK = 1e10  # for one fit, as `trying` counts: under a second
+SHORT_BOOSTING = {"max_iter": 25, "learning_rate": 0.3, "max_bins": 32}
 
 
-def fit_references(entry: Entry, fitter: Fitter) -> tuple[Reference, ...]:
-    """For the entry's data setting. A costly one goes beyond the first split only if it leads."""
+def fit_references(entries: list[Entry], fitter: Fitter) -> tuple[Reference, ...]:
+    """For one data setting. A costly one goes beyond the first split only if it leads."""
+    entry = entries[0]
     data, n_repeats = entry.result.data, entry.trial.data.repeats
     changes = {name: _changes(name, entry.trial, data) for name in _names(entry.trial, data)}
+    if expects_boosting(entry.trial):
+        allowed = max(LEAST_BOOSTING_WORK, work_of(entries) / n_repeats)
+        if _boosting_work(entry, changes["boosting"]) > allowed:
+            changes["boosting"]["params"] = SHORT_BOOSTING
+        if _boosting_work(entry, changes["boosting"]) > allowed:
+            del changes["boosting"]
     trials = {name: entry.trial.changed(it) for name, it in changes.items()}
 
     def is_costly(name: str) -> bool:
-        return data.n_val > FEW_ROWS or (name == "boosting" and data.n_classes > FEW_CLASSES)
+        is_large = data.n_val > FEW_ROWS or data.n_train * data.n_inputs > FEW_CELLS
+        return is_large or (name == "boosting" and data.n_classes > FEW_CLASSES)
 
     asked = [(trials[name], 1 if is_costly(name) else min(n_repeats, 5)) for name in trials]
     # One may lack the probabilities that the metric needs.
@@ -41,13 +52,34 @@ def fit_references(entry: Entry, fitter: Fitter) -> tuple[Reference, ...]:
     )
 
 
+def expects_boosting(trial: Trial) -> bool:
+    """On a toy set it would take longer than the whole sweep."""
+    is_toy = isinstance(trial.data.source, BuiltIn)
+    return "auto" in as_list(trial.config["references"]) and not is_toy
+
+
+def _boosting_work(entry: Entry, changes: Config) -> float:
+    """Each tree goes through the rows of every input, and the bins of those that are numbers."""
+    data, dataset = entry.result.data, entry.trial.dataset
+    params = {"max_iter": 100, "max_bins": 255} | changes["params"]
+    n_rows = min(data.n_train, _most_rows("boosting", data))
+    n_numbers = len(dataset.cleaner.numbers) if dataset.is_table else data.n_inputs
+    tree = 2e7 + 50 * n_rows * data.n_inputs + 2000 * params["max_bins"] * n_numbers
+    return float(tree * params["max_iter"] * (data.n_classes if data.n_classes > 2 else 1))
+
+
+def _most_rows(name: str, data: DataFacts) -> int:
+    n_cells, n_rows = (it.get(name, it["other"]) for it in (MOST_CELLS, MOST_ROWS))
+    return max(min(n_cells // data.n_inputs, n_rows), 200, 2 * data.n_classes)
+
+
 def _names(trial: Trial, data: DataFacts) -> list[str]:
     asked = as_list(trial.config["references"])
     if "auto" not in asked:
         return [name for name in asked if name != "none"]
     left_out = list(SLOW_TO_PREDICT) if data.n_val > MOST_PREDICTED else []
-    if isinstance(trial.data.source, BuiltIn):
-        left_out.append("boosting")  # it takes longer than a toy set's whole sweep
+    if not expects_boosting(trial):
+        left_out.append("boosting")
     return [name for name in SHORT_NAMES if name not in left_out]
 
 
@@ -58,12 +90,12 @@ def _changes(name: str, trial: Trial, data: DataFacts) -> Config:
         "params": {},
         "scale": "standard",
         "bins": 0,
+        "jumps": 0,
         "clip": False,
     }
     if name == "boosting" and 100 * data.n_classes > MOST_TREES:
         changes["params"] = {"max_iter": MOST_TREES // data.n_classes}
-    n_cells, n_rows = (it.get(name, it["other"]) for it in (MOST_CELLS, MOST_ROWS))
-    most = max(min(n_cells // data.n_inputs, n_rows), 200, 2 * data.n_classes)
+    most = _most_rows(name, data)
     if data.n_train > most:
         changes["train_size"] = most
         if trial.dataset.order is not None:  # there, a count would move the splits

@@ -25,7 +25,7 @@ from nnexp.study import diagnostics, fingerprints, metrics
 
 MOST_EPOCHS = 10_000_000  # over a trial's repeats, each of which keeps a row of curves for each
 DATA_KEYS = [field.name for field in fields(DataSettings) if field.name != "source"]
-INPUT_KEYS = ("bins", "clip")  # trials that differ in these still compete for one winner
+INPUT_KEYS = ("bins", "jumps", "clip")  # trials that differ in these compete for one winner
 NETWORK_ONLY = (*NETWORK_KEYS, "measure")
 
 

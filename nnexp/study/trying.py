@@ -58,7 +58,7 @@ def try_remedies(
         )
         for entry in waiting
     }
-    room = SHARE_OF_WORK * sum(_work(entry, entry.trial) for entry in networks)
+    room = SHARE_OF_WORK * work_of(networks)
     if n_in_sweep <= SMALL_SWEEP:
         room = max(room, SMALL_SWEEPS_WORK * len(entries) / n_in_sweep)
     affordable = []
@@ -128,6 +128,10 @@ def _other_rows(entry: Entry) -> Remedy:
         return Remedy("data", {"train_size": None})
     half = max(size // 2, 2) if isinstance(size, int) else (size or 1) / 2
     return Remedy("data", {"train_size": half})
+
+
+def work_of(entries: Sequence[Entry]) -> float:
+    return sum(_work(entry, entry.trial) for entry in entries if entry.trial.is_network)
 
 
 def _work(entry: Entry, trial: Trial) -> float:

@@ -25,7 +25,7 @@ def test_from_a_file_to_an_exported_model(here):
     stripes(400, 0).to_csv("t.csv", index=False)
     (new := stripes(200, 1)).drop(columns="kind").to_csv("new.csv", index=False)
     answer = command(here, "experiment=best dataset.path=t.csv epochs=30 n_jobs=1").stdout
-    assert answer.count("Winner: ") == answer.count("Winner: bins=16") == 1
+    assert answer.count("Winner: ") == len(re.findall("Winner: hidden=. jumps=32", answer)) == 1
     command(here, "export winner")
     lines = command(here, "predict new.csv --model winner").stdout.splitlines()[1:]
     assert np.mean([line.split(",")[0] for line in lines] == new.kind) > 0.85
@@ -39,10 +39,30 @@ def test_bins_compete_for_one_winner_and_count_in_its_size():
     assert found.results.n_parameters.tolist() == [3 + 1, 3 + 8 + 1]
 
 
+@pytest.mark.parametrize("kind", [str, float])
+def test_jumps_put_a_narrow_bin_around_a_threshold_on_a_skewed_column(kind):
+    X = np.random.default_rng(0).lognormal(0, 2, (1000, 2))
+    y = (X[:, 1] > 0.3).astype(kind)
+    untouched, (_, low, high, _) = nnexp.PiecewiseLinearEncoder(1, jumps=8).fit(X, y).edges_
+    assert len(untouched) == 1
+    assert low < 0.3 < high
+    assert np.mean((low <= X[:, 1]) & (X[:, 1] <= high)) == pytest.approx(0.02)
+
+
+def test_boosting_that_would_outlast_the_sweep_is_left_out_unless_it_is_asked_for():
+    X, y = np.random.default_rng(0).normal(size=(120, 600)), np.arange(120) % 10
+    found = nnexp.sweep(X, y, epochs=1, repeats=1, tracking=False)
+    assert "boosting" not in set(found.references.model)
+    assert "references=[boosting] runs it" in " ".join(str(found).split())
+    asked = found.rerun(references=["boosting"])
+    assert "boosting" in set(asked.references.model)
+    assert "left out" not in str(asked)
+
+
 def test_references_get_the_values_as_they_are():
     plain, binned = (
         run(f"dataset=moons epochs=1 repeats=1 {keys}").references
-        for keys in ("", "bins=8 clip=true")
+        for keys in ("", "bins=8 jumps=4 clip=true")
     )
     assert plain == binned
 
@@ -64,14 +84,16 @@ def test_other_metrics_get_no_class_weights(dataset):
 @pytest.mark.slow
 def test_next_keeps_the_experiment_as_one_word(here):
     stripes(400, 0).to_csv("t.csv", index=False)
-    answer = command(here, "experiment=best dataset.path=t.csv bins=0 epochs=3").stdout
-    (step,) = re.findall("Next: python -m nnexp (.*)", answer.replace("\\\n", ""))
+    answer = command(here, "experiment=best dataset.path=t.csv jumps=0 epochs=3").stdout
+    (step,) = re.findall("Next: +python -m nnexp (.*)", answer.replace("\\\n", ""))
     assert step.startswith("-m experiment=best dataset.path=t.csv")
     assert "ensemble" not in step
     assert "Winner" in command(here, step).stdout
 
 
-@pytest.mark.parametrize("setting", ["bins=-1", "bins=2.5", "bins=1000", "pick=largest"])
+@pytest.mark.parametrize(
+    "setting", ["bins=-1", "bins=2.5", "bins=1000", "jumps=-1", "pick=largest"]
+)
 def test_bad_values_are_named(setting):
     with pytest.raises(InputError, match=setting.partition("=")[0]):
         trials_of(setting)

@@ -80,7 +80,7 @@ def test_own_parts_are_swept_resumed_compared_and_left_behind(here):
     client, last = MlflowClient(f"sqlite:///{here}/mlflow.db"), runs[-1]
     assert len(client.get_metric_history(last.info.run_id, "measure/biggest")) == 50
 
-    assert "Training" not in command(here, f"{keys} resume=true").stderr
+    assert "Training 0 models" in command(here, f"{keys} resume=true").stderr
     table = pd.read_csv(io.StringIO(command(here, "compare optimizer --format csv").stdout))
     assert table.optimizer.tolist() == ["mine.signs"]
 
