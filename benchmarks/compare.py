@@ -72,7 +72,7 @@ def _is_found(entries: list[Entry]) -> bool:
 
 
 def _is_said(entries: list[Entry]) -> bool:
-    """The answer's "Here X is better", of either of the two."""
+    """The answer's X (better), of either of the two."""
     one, other = (entry.result.merits("val") for entry in entries)
     return paired(one, other, scale_of(entries)).is_shown
 
@@ -104,7 +104,7 @@ def _one_round(rng: np.random.Generator) -> dict[tuple[str, str], bool]:
                 _of(long_tuned, (0, 2), (3, *single))
             ),
             ("your own 100 validation rows", gain): _is_found(_of(own, (0,), single)),
-            ('"Here X is better"', gain): _is_said(_of(plain, (0,), single)),
+            ('X (better)', gain): _is_said(_of(plain, (0,), single)),
             ("the same, with 15 repeats", gain): _is_said(_of(long, (0,), single)),
             ("the same, with your own rows", gain): _is_said(_of(own, (0,), single)),
         }

@@ -41,8 +41,8 @@ def as_words(changes: Config) -> str:
 def _scores(entry: Entry) -> str:
     result, wrong = entry.result, entry.trial.data.label_noise
     train, val = (result.data.shown(result.average(f"{side}_score")) for side in ("train", "val"))
-    against = f" against labels that are {wrong:.0%} wrong," if wrong else ""
-    return f"Training {result.data.metric_label} is {train}{against} and validation {val}"
+    against = f" against labels that are {wrong:.0%} wrong" if wrong else ""
+    return f"Training {train}{against}, validation {val}"
 
 
 def _ending(entry: Entry, evidence: Evidence, finding: Finding) -> str:
@@ -98,5 +98,5 @@ def _overconfidence(entry: Entry) -> str | None:
         return None
     return (
         f"Validation loss rose from {lowest:.3f} at epoch {result.best_epoch:,} to {last:.3f} "
-        "while the score held: it is overconfident, so trust its classes above its probabilities."
+        "while the score held: the network is overconfident, and a saved model is calibrated."
     )

@@ -18,13 +18,14 @@ from nnexp.config import as_shown
 from nnexp.report import wording
 from nnexp.report.advice import next_step
 from nnexp.report.progress import WIDTH, Progress, printable
-from nnexp.report.winner import about_winner, in_context
+from nnexp.report.winner import context, headline
 from nnexp.study.results import Entry, Sweep, Verdict
 
 NAME_WIDTH = 35  # what the other columns leave
 MOST_ROWS = 24
 TOP_ROWS = 12  # shown of a sweep with more than `MOST_ROWS`
 MOST_REASONS = 4
+LABEL_WIDTH = 8
 
 
 def show_answer(sweep: Sweep) -> None:
@@ -35,7 +36,7 @@ def show_places(sweep: Sweep, page: Path) -> None:
     if sweep.entries:
         path = page.relative_to(Path.cwd()) if page.is_relative_to(Path.cwd()) else page
         ui = wording.store_command(sweep, "ui")
-        Progress().say("", f"Sweep:   {sweep.id}", f"Report:  {path}", f"MLflow:  {ui}")
+        Progress().say("", f"Sweep:  {sweep.id}", f"Report: {path}", f"MLflow: {ui}")
 
 
 def as_text(sweep: Sweep) -> str:
@@ -53,11 +54,15 @@ class _Screen:
         self.console = Console(file=file, **plain)
         self.console.width = min(self.console.width, WIDTH) if self.console.is_terminal else WIDTH
 
-    def write(self, *parts: str | Text, indent: int = 0) -> None:
+    def labelled(self, label: str, *parts: str | Text) -> None:
+        self.write(*parts, indent=LABEL_WIDTH, label=f"{label}:" if label else "")
+
+    def write(self, *parts: str | Text, indent: int = 0, label: str = "") -> None:
         text = Text.assemble(*(p if isinstance(p, Text) else printable(p) for p in parts))
         for line in text.wrap(self.console, self.console.width - indent):
             line.rstrip()
-            self.console.print(" " * indent, line, sep="")
+            self.console.print(Text(label.ljust(indent), "bold"), line, sep="")
+            label = ""
 
     def lines(self, *lines: str) -> None:
         print(*lines, sep="\n", file=self.console.file)
@@ -85,17 +90,29 @@ def _show(screen: _Screen, sweep: Sweep) -> None:
 
 
 def _show_reasons(screen: _Screen, sweep: Sweep) -> None:
-    """The best example of each finding."""
-    examples = {str(entry.verdict): entry for entry in sweep.ranked()[::-1]}
+    """The evidence for the best example of each finding, and for a winner that has one."""
+    findings = [entry for entry in sweep.ranked() if entry.verdict.label != "good"]
+    examples = {str(entry.verdict): entry for entry in findings[::-1]}
     shown = [entry for entry in sweep.entries if entry in examples.values()][:MOST_REASONS]
-    for entry in shown + [it for it in sweep.winners[: wording.MOST_WINNERS] if it not in shown]:
-        verdict, repeats = entry.verdict, f" ({wording.agreement(entry)} repeats)"
-        screen.write(Text(printable(entry.name), "bold"), ": ", _verdict(verdict), repeats)
-        for sentence in filter(None, [verdict.reason, verdict.remark]):
-            screen.write(sentence, indent=2)
-        if verdict.advice or entry.winner:
-            line, width = printable(f"  Next: {next_step(entry, sweep)}"), screen.console.width
-            screen.lines(*[line] if sweep.origin.is_python else _wrapped_command(line, width))
+    shown += [it for it in sweep.winners[: wording.MOST_WINNERS] if it in findings]
+    for at, entry in enumerate(dict.fromkeys(shown)):
+        verdict = entry.verdict
+        name = Text(printable(f"{entry.name}: "), colours.VERDICTS[verdict.label])
+        reason = verdict.reason
+        if verdict.agreeing < verdict.n_compared:
+            reason += f" ({wording.agreement(entry)} repeats)"
+        screen.labelled("" if at else "Why", name if len(sweep.entries) > 1 else "", reason)
+    if shown and sweep.winners:
+        screen.lines("")
+    if not sweep.winners and (advised := [entry for entry in shown if entry.verdict.advice]):
+        _show_next(screen, next_step(advised[0], sweep), sweep)
+
+
+def _show_next(screen: _Screen, step: str, sweep: Sweep) -> None:
+    line = printable(f"{'Next:':{LABEL_WIDTH}}{step}")
+    screen.lines(
+        *[line] if sweep.origin.is_python else _wrapped_command(line, screen.console.width)
+    )
 
 
 def _wrapped_command(line: str, width: int) -> list[str]:
@@ -104,17 +121,21 @@ def _wrapped_command(line: str, width: int) -> list[str]:
     lines = [head]
     for word in words:
         if len(lines[-1] + word) > width - 2 and os.name == "posix":
-            lines[-1:] = [lines[-1] + " \\", "   "]
+            lines[-1:] = [lines[-1] + " \\", " " * (LABEL_WIDTH + 1)]
         lines[-1] += word
     return lines
 
 
 def _show_winners(screen: _Screen, sweep: Sweep) -> None:
-    winners = sweep.winners
-    for entry in winners[: wording.MOST_WINNERS]:
-        screen.write(Text(printable(f"\nWinner: {entry.name}"), "bold"))
-        for sentence in [about_winner(entry, sweep.beside(entry)), *in_context(entry, sweep)]:
-            screen.write(sentence, indent=2)
+    winners, steps = sweep.winners, set[str]()
+    for at, entry in enumerate(winners[: wording.MOST_WINNERS]):
+        if at:
+            screen.lines("")
+        for label, text in (headline(entry, sweep.beside(entry)) | context(entry, sweep)).items():
+            screen.labelled(label, text)
+        if (step := next_step(entry, sweep)) not in steps:
+            steps.add(step)
+            _show_next(screen, step, sweep)
     if len(winners) > wording.MOST_WINNERS:
         screen.write(f"results.csv has all {len(winners):,} winners, one for each data setting.")
 

@@ -1,71 +1,99 @@
-"""The sentences about a winner."""
+"""What is said about a winner: labelled lines for the answer, and sentences for a saved model."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from nnexp.report.wording import reference_score
-from nnexp.study.results import Entry, Sweep, Winner, best_reference, scale_of
+from nnexp.study.references import expects_boosting
+from nnexp.study.results import Entry, Reference, Sweep, Winner, best_reference, scale_of
 from nnexp.verdicts.comparing import paired
 
-MOST_NAMED = 6  # classes or columns in a sentence
-MATTERS = 0.005  # in the scale's unit: what shuffling a column must cost
+MOST_NAMED = 4  # classes or columns in a line
+MATTERS = 0.005  # in the scale's unit: a model's lead, or what shuffling a column costs
 UNEVEN = 1.5  # the largest class over the smallest
+WEAK = 0.15  # a recall that is so far below the others' mean
+FEW_COLUMNS, MOST_OF_IT = 30, 0.75  # of more columns, the first few must have this share
 OFTEN = 2  # earlier sweeps on the same test rows
 
 
-def about_winner(entry: Entry, rivals: Sequence[Entry] = ()) -> str:
-    """`rivals` are the entries of its data setting."""
-    result, winner = entry.result, entry.winner
+def headline(entry: Entry, rivals: Sequence[Entry]) -> dict[str, str]:
+    """By label. `rivals` are the entries of its data setting."""
+    winner, verdict = entry.winner, entry.verdict
     assert winner is not None
-    parts = [] if result.n_parameters is None else [f"{result.n_parameters:,} parameters"]
-    if any(rival.result.merit > result.merit for rival in rivals):
-        parts.append(f"the smallest network that scores as well as the best of {len(rivals):,}")
-    elif len(rivals) > 1:
-        parts.append(f"the best of {len(rivals):,} on validation rows")
-    why = ", ".join(parts).capitalize() + ". " if parts else ""
-    sentences = [_test_score(entry, winner), _threshold(winner)]
-    if winner.n_saved:
-        sentences.append(f"The saved model was then fitted on all {winner.n_saved:,} rows.")
-    return why + " ".join(filter(None, sentences))
+    name = ", ".join(filter(None, [entry.name, _why_it_won(entry, rivals)]))
+    if verdict.label == "good" and not verdict.advice:
+        name += "; nothing tried helps"
+    test = "none, with your own validation rows"
+    if winner.test_score is not None:
+        score = _test_score(entry, winner.test_score, winner.interval)
+        test = f"{entry.result.data.metric_label} {score}, on {entry.result.data.n_test:,} rows"
+    if not entry.beats_baseline:
+        test += "; that shows no skill"
+    lines = {"Winner": name, "Test": test, "Model": " ".join(_about_saved_model(winner))}
+    return {label: text for label, text in lines.items() if text}
 
 
-def _test_score(entry: Entry, winner: Winner) -> str:
-    data = entry.result.data
-    if winner.test_score is None:
-        return "With your own validation rows, there is no test score."
-    score = data.shown(winner.test_score)
-    if winner.interval:
-        low, high = map(data.shown, winner.interval)
-        if low == high:
-            low, high = (f"{end:.7g}" for end in winner.interval)
-        score += f" (95% interval {low} to {high})"
-    return (
-        f"Refitted on {winner.n_fitted:,} rows, its test {data.metric_label} is {score} on "
-        f"{data.n_test:,} rows."
-    )
-
-
-def _threshold(winner: Winner) -> str:
-    if winner.threshold is None or winner.threshold == 0.5:
-        return ""
-    rarer = winner.held_out["classes"][winner.held_out["rarest"]]
-    return (
-        f"It answers {rarer} from a probability of {winner.threshold:.3g} on, a threshold that was "
-        "set on validation rows."
-    )
-
-
-def in_context(entry: Entry, sweep: Sweep) -> list[str]:
-    """Whether it is worth it: against other models, class by class, column by column."""
+def context(entry: Entry, sweep: Sweep) -> dict[str, str]:
+    """Whether it is worth it, by label. Classes and columns appear where they tell something."""
     winner = entry.winner
     assert winner is not None
-    against = f"{_against_baseline(entry, winner)} {_against_references(entry, sweep)}".strip()
-    lines = [_groups(entry, winner), against, _recalls(winner), _columns(entry, winner, sweep)]
+    lines = {"Others": _others(entry, sweep), "Groups": _groups(entry, winner)}
+    if entry.beats_baseline:
+        lines |= {"Recall": _recalls(winner), "Inputs": _columns(entry, winner, sweep)}
     if sweep.n_earlier_tests >= OFTEN and entry is sweep.winners[0]:
-        lines.append(
+        lines["Note"] = (
             f"{sweep.n_earlier_tests:,} earlier sweeps in this store were scored on these test "
             "rows too. Choose between sweeps by validation, or the test score will flatter."
         )
-    return [line for line in lines if line]
+    return {label: text for label, text in lines.items() if text}
+
+
+def in_context(entry: Entry, sweep: Sweep) -> list[str]:
+    return [f"{label}: {text.removesuffix('.')}." for label, text in context(entry, sweep).items()]
+
+
+def about_winner(entry: Entry, rivals: Sequence[Entry] = ()) -> str:
+    result, winner = entry.result, entry.winner
+    assert winner is not None
+    size = "" if result.n_parameters is None else f"{result.n_parameters:,} parameters"
+    why = ", ".join(filter(None, [size, _why_it_won(entry, rivals)]))
+    test = "With your own validation rows, there is no test score."
+    if winner.test_score is not None:
+        score = _test_score(entry, winner.test_score, winner.interval)
+        test = (
+            f"Refitted on {winner.n_fitted:,} rows, its test {result.data.metric_label} is "
+            f"{score} on {result.data.n_test:,} rows."
+        )
+    return " ".join([*([f"{why.capitalize()}."] if why else []), test, *_about_saved_model(winner)])
+
+
+def _why_it_won(entry: Entry, rivals: Sequence[Entry]) -> str:
+    if any(rival.result.merit > entry.result.merit for rival in rivals):
+        return "the smallest that scores as well as any"
+    return f"the best of {len(rivals):,}" if len(rivals) > 1 else ""
+
+
+def _test_score(entry: Entry, score: float, interval: Sequence[float] | None) -> str:
+    shown = entry.result.data.shown
+    if not interval:
+        return shown(score)
+    low, high = map(shown, interval)
+    if low == high:
+        low, high = (f"{end:.7g}" for end in interval)
+    return f"{shown(score)} (95% interval {low} to {high})"
+
+
+def _about_saved_model(winner: Winner) -> list[str]:
+    sentences = []
+    if winner.threshold not in (None, 0.5):
+        rarer = winner.held_out["classes"][winner.held_out["rarest"]]
+        sentences.append(
+            f"It answers {rarer} from a probability of {winner.threshold:.3g} on, a threshold that "
+            "was set on validation rows."
+        )
+    if winner.n_saved:
+        sentences.append(f"The saved model was then fitted on all {winner.n_saved:,} rows.")
+    return sentences
 
 
 def _groups(entry: Entry, winner: Winner) -> str:
@@ -73,66 +101,68 @@ def _groups(entry: Entry, winner: Winner) -> str:
         return ""
     shown = entry.result.data.shown
     return (
-        f"On validation rows, new groups of {winner.group_name} score "
-        f"{shown(entry.result.average('val_score'))}, and known ones "
-        f"{shown(winner.known_groups_score)} (one split). dataset.group=none trains for known ones."
+        f"new groups of {winner.group_name} score {shown(entry.result.average('val_score'))}, and "
+        f"known ones {shown(winner.known_groups_score)} (validation, one split); "
+        "dataset.group=none trains for known ones"
     )
 
 
-def _against_baseline(entry: Entry, winner: Winner) -> str:
-    data = entry.result.data
-    answer = "one class" if data.n_classes else "the mean"
-    baseline = data.chance if winner.baseline is None else winner.baseline
-    text = f"The baseline, which always answers {answer}, scores {data.shown(baseline)}."
-    return text if entry.beats_baseline else f"{text} On the test rows the winner shows no skill."
+def _others(entry: Entry, sweep: Sweep) -> str:
+    """The best other model, the two that people ask about, and the trivial baseline."""
+    result, data, references = entry.result, entry.result.data, sweep.references_for(entry)
+    by_name, best = {it.name: it for it in references}, best_reference(references, entry)
+    scores = {}
+    if best:
+        lead = " (better)" if _is_better(best, entry, sweep) else ""
+        scores[best.name] = reference_score(best, entry) + lead
+    for name in ("boosting", "linear"):
+        if name in by_name and name != result.config["estimator"]:
+            scores.setdefault(name, reference_score(by_name[name], entry))
+    scores["always one class" if data.n_classes else "always the mean"] = data.shown(data.chance)
+    listed = ", ".join(f"{name} {score}" for name, score in scores.items())
+    text = f"{listed}; the winner {data.shown(result.average('val_score'))} (validation)"
+    boosting = by_name.get("boosting")
+    if expects_boosting(entry.trial) and (boosting is None or boosting.changes.get("params")):
+        text += ". To save time, full boosting was left out; references=[boosting] runs it."
+    return text
 
 
-def _against_references(entry: Entry, sweep: Sweep) -> str:
-    result, references = entry.result, sweep.references_for(entry)
-    if (best := best_reference(references, entry)) is None:
-        return ""
-    text = (
-        f"On validation rows the best other model, {best.name}, scores "
-        f"{reference_score(best, entry)} against the winner's "
-        f"{result.data.shown(result.average('val_score'))}"
-    )
-    for other in references:
-        if other.name == "boosting" and "boosting" not in (best.name, result.config["estimator"]):
-            text += f", and boosting {reference_score(other, entry)}"
-    merits = [result.data.sign * score for score in best.scores]
-    scale = scale_of(sweep.beside(entry), references)
-    lead = paired(merits, result.merits("val"), scale)
-    is_better = lead.is_shown and lead.mean > MATTERS * scale.unit
-    return f"{text}. Here {best.name} is better." if is_better else f"{text}."
+def _is_better(reference: Reference, entry: Entry, sweep: Sweep) -> bool:
+    merits = [entry.result.data.sign * score for score in reference.scores]
+    scale = scale_of(sweep.beside(entry), sweep.references_for(entry))
+    lead = paired(merits, entry.result.merits("val"), scale)
+    return lead.is_shown and lead.mean > MATTERS * scale.unit
 
 
 def _recalls(winner: Winner) -> str:
+    """Of uneven classes the lowest, with their precision; of even ones, only any weak ones."""
     classes, counts = winner.held_out.get("classes", []), winner.held_out.get("counts", [])
     sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row)}
     if not sizes:
         return ""
     recalls = {at: counts[at][at] / size for at, size in sizes.items()}
-    start, named = "Recall by class", list(recalls)
-    if len(recalls) > 2 * MOST_NAMED:
-        start = f"Lowest recalls of {len(recalls):,} classes"
-        named = sorted(recalls, key=recalls.__getitem__)[:MOST_NAMED]
-    text = f"{start}: {', '.join(f'{recalls[at]:.2f} for {classes[at]}' for at in named)}."
-    if max(sizes.values()) <= UNEVEN * min(sizes.values()):
-        return text
-    answered = {at: sum(row[at] for row in counts) for at in named}
-    precisions = [
-        f"{counts[at][at] / n:.2f} for {classes[at]}" if n else f"{classes[at]} is never answered"
-        for at, n in answered.items()
-    ]
-    return f"{text} Precision: {', '.join(precisions)}."
+    lowest = sorted(recalls, key=recalls.__getitem__)[:MOST_NAMED]
+    is_uneven = max(sizes.values()) > UNEVEN * min(sizes.values())
+    if not is_uneven:
+        lowest = [at for at in lowest if recalls[at] < fmean(recalls.values()) - WEAK]
+    parts = []
+    for at in lowest:
+        n_answered, part = sum(row[at] for row in counts), f"{recalls[at]:.2f} for {classes[at]}"
+        if is_uneven and n_answered:
+            part += f" (precision {counts[at][at] / n_answered:.2f})"
+        parts.append(part)
+    if 0 < len(parts) < len(recalls):
+        parts.append(f"the lowest of {len(recalls):,} classes")
+    return ", ".join(parts)
 
 
 def _columns(entry: Entry, winner: Winner, sweep: Sweep) -> str:
-    if not winner.importances:
-        return ""
     least, shown = MATTERS * scale_of(sweep.beside(entry)).unit, entry.result.data.shown
-    costs = [f"{name} {shown(loss)}" for name, loss in winner.importances.items() if loss > least]
-    if not costs:
-        return "No column matters much by itself: shuffling any one barely changes the score."
-    named = ", ".join(costs[:MOST_NAMED])
-    return f"Columns that matter, by what shuffling each costs on validation rows: {named}."
+    costs = [(name, cost) for name, cost in winner.importances.items() if cost > least]
+    first = dict(costs[:MOST_NAMED])
+    total = sum(cost for cost in winner.importances.values() if cost > 0)
+    is_spread = len(winner.importances) > FEW_COLUMNS and sum(first.values()) < MOST_OF_IT * total
+    if not first or is_spread:  # as among pixels
+        return ""
+    named = ", ".join(f"{name} {shown(cost)}" for name, cost in first.items())
+    return f"{named} (what shuffling each costs)"

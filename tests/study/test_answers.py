@@ -1,5 +1,7 @@
 """The metric, the references and the winner's figures, against scikit-learn and fresh rows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,7 +86,7 @@ def test_boosting_of_many_classes_goes_on_only_where_it_leads(has_steps, n_repea
     assert repeats.pop("boosting") == n_repeats
     assert set(repeats) == {3}
     said = " ".join(repr(sweep).split())
-    assert ("best other model, boosting" in said) == has_steps
+    assert ("Others: boosting" in said) == has_steps
     assert ("on 1 of 3 splits" in said) != has_steps
 
 
@@ -95,8 +97,8 @@ def test_users_data_gets_scikit_learns_default_boosting():
     boosting = HistGradientBoostingRegressor().fit(X[split.train], y[split.train])
     score = sweep.references.set_index("model").val_score["boosting"]
     assert score == pytest.approx(boosting.score(X[split.val], y[split.val]), abs=0.01)
-    assert "is better" not in " ".join(repr(sweep).split())  # one repeat shows nothing
-    assert "boosting is better" in " ".join(repr(sweep.rerun(repeats=3)).split())
+    assert "(better)" not in " ".join(repr(sweep).split())  # one repeat shows nothing
+    assert re.search(r"Others: boosting \S+ \(better\)", repr(sweep.rerun(repeats=3)))
 
 
 def test_score_is_for_the_training_size_that_it_names():

@@ -145,7 +145,8 @@ def test_the_answer_gives_precision_and_the_report_reliability(weighted):
     (entry, split), (X, y, _) = winner_of(weighted), rare_events(3000, 0)
     X, y, text = X[split.val], y[split.val], " ".join(repr(weighted).split())
     common, rare = metrics.precision_score(y, weighted.model.predict(X), average=None)
-    assert f"Precision: {common:.2f} for 0, {rare:.2f} for 1." in text
+    assert f"for 0 (precision {common:.2f})" in text
+    assert f"for 1 (precision {rare:.2f})" in text
     assert f"It answers 1 from a probability of {entry.winner.threshold:.3g} on" in text
     bins = pd.DataFrame(_mistakes("", entry.winner)[1]["data"]["values"])
     assert bins.share @ bins.rows == pytest.approx(y.sum(), rel=1e-3)

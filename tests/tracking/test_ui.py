@@ -75,6 +75,7 @@ class TestOwnServer:
         folder = tmp_path_factory.mktemp("ui")
         (folder / "flask.py").write_text("raise SystemExit('not the library')")
         swept = "dataset=wine,iris learning_rate=0.01,0.00001 width=8,16,100"
+        nnexp(folder, "dataset=xor epochs=5 repeats=2")
         nnexp(folder, f"-m {swept} epochs=30 repeats=2")
         return folder
 
@@ -157,6 +158,17 @@ class TestOwnServer:
                 connection.request("GET", path, headers={"Host": host})
                 assert connection.getresponse().status == status
 
+    def test_an_older_sweep_has_its_own_report_and_its_winner_says_whose_it_is(
+        self, page, address, folder
+    ):
+        (older,) = [run for run in runs_in(folder) if run.data.params["dataset"] == "xor"]
+        sweep, its_report = older.data.tags["sweep"], re.compile(older.info.run_id)
+        page.goto(re.sub("(?<=ShareKey=)[^&]+", sweep, address))
+        expect(page.get_by_text("★ Winner:")).to_contain_text(f"sweep {sweep}")
+        expect(follow(page, "Open this sweep's report")).to_have_url(its_report)
+        page.get_by_role("button", name="Exit shared view").click()
+        expect(follow(page, "Open the latest report")).not_to_have_url(its_report)
+
     def test_verdicts_group(self, page, address, runs):
         page.goto(address)
         expect_comparison(page)
@@ -178,7 +190,7 @@ class TestOwnServer:
 
 
 def test_store_behind_a_plain_server(page, tmp_path):
-    X, y = load_iris(return_X_y=True)
+    X, y = (each[:125] for each in load_iris(return_X_y=True))  # uneven classes get their recalls
     pd.DataFrame(X).add_prefix("x").assign(y=[MARKUP[it] for it in y]).to_csv(
         tmp_path / "__rows__.csv", index=False
     )
@@ -204,7 +216,7 @@ def test_store_behind_a_plain_server(page, tmp_path):
         expect(page.get_by_text("Why it won:")).to_be_in_viewport()
         page.get_by_text("Show more").click()
         for label in MARKUP:
-            expect(page.get_by_text("Recall by class")).to_contain_text(label)
+            expect(page.get_by_text("Recall:")).to_contain_text(label)
         expect(page.get_by_text("Next:")).to_contain_text("__rows__.csv")
         expect(page.get_by_text(winner.info.run_id, exact=True)).to_be_in_viewport(ratio=1)
         report = follow(page, "Open the report").frame_locator("iframe")
