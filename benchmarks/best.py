@@ -15,7 +15,7 @@ import nnexp
 from benchmarks.public import tables
 from benchmarks.timing import header, row
 
-MOST_ROWS, N_FROM_R = 3_000, 60
+MOST_ROWS, N_FROM_R = 3_000, 40
 FLOOR = 0.01  # added to both errors, or a table that both get right would decide the mean
 TUNED_ON = "automobile cancer electrical_grid energy heart_disease juice satellite"
 
@@ -69,6 +69,9 @@ def outcome_of(name: str, frame: Any, target: str) -> Outcome | None:
         except ValueError:
             return None
         seconds, model = time.process_time() - start, sweep.model
+        dataset = sweep._sweep.entries[0].trial.dataset
+        if dataset.group_name or dataset.order is not None:  # a random fifth is no test of these
+            return None
         X, X_fresh = (model["clean"].transform(it.drop(columns=target)) for it in (known, fresh))
         is_classes = hasattr(model, "predict_proba")
         if is_classes and (len(model.classes_) > 8 or not fresh[target].isin(model.classes_).all()):

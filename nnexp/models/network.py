@@ -27,6 +27,7 @@ from nnexp.estimators.settings import (
     stops_on_folds,
 )
 from nnexp.models import remedies
+from nnexp.models.calibrated import are_counts
 from nnexp.models.protocol import WORST, Course, Fit, Sides, bounded
 from nnexp.verdicts.evidence import Evidence, Remedy
 
@@ -162,7 +163,8 @@ class NetworkModel:
 
     def remedies(self, evidence: Evidence, course: Course) -> list[Remedy]:
         sizes = self._dataset.class_sizes
-        found = remedies.worth_trying(self._config, evidence, course)
+        has_counts = self._dataset.classes is None and are_counts(self._dataset.y)
+        found = remedies.worth_trying(self._config, evidence, course, has_counts)
         is_uneven = self._wants_balance and sizes.max() > 1.5 * sizes.min()
         if evidence.val and is_uneven and self._config["class_weight"] is None:
             found.append(Remedy("imbalance", {"class_weight": "balanced"}))

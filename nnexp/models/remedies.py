@@ -16,7 +16,9 @@ PENALTIES = ("l2", "weight_decay", "dropout")
 DEEP = 6  # layers as wide as the one before, from which residual connections are worth a try
 
 
-def worth_trying(config: Config, evidence: Evidence, course: Course) -> list[Remedy]:
+def worth_trying(
+    config: Config, evidence: Evidence, course: Course, has_counts: bool
+) -> list[Remedy]:
     if not evidence.val:
         return list(_for_divergence(config))
     scale, train, val = evidence.scale, fmean(evidence.train), fmean(evidence.val)
@@ -33,6 +35,8 @@ def worth_trying(config: Config, evidence: Evidence, course: Course) -> list[Rem
         remedies += _for_longer(config, course)
     if train - val > small or (evidence.label_noise and evidence.shortfall > SMALL_GAIN):
         remedies += _for_restraint(config, course)
+    if has_counts and config["loss"] in ("auto", "squared_error"):
+        remedies.append(Remedy("capacity", {"loss": "poisson"}))
     return remedies
 
 

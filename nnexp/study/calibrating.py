@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 from nnexp.models.calibrated import Calibration
 from nnexp.study.held_out import HeldOut
-from nnexp.study.intervals import _Replay, _replayed
+from nnexp.study.intervals import Replay, replayed
 from nnexp.study.trial import Trial
 
 LEAST_SMOOTHING, MOST_SMOOTHING = 2e-4, 0.2  # over all classes; float32 is coarse near 1
@@ -77,8 +77,8 @@ def _weights(
     def merit(weights: Any) -> float:
         answers = {"y": held.y, "predict_proba": probabilities}
         answers["predict"] = estimator.classes_[np.argmax(probabilities * weights, axis=1)]
-        replay = _Replay(estimator, answers)
-        return trial.metric.sign * _replayed(trial, replay, np.arange(len(held.y)))
+        replay = Replay(estimator, answers)
+        return trial.metric.sign * replayed(trial, replay, np.arange(len(held.y)))
 
     if trial.metric_name == "accuracy":
         return even

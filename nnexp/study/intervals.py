@@ -52,8 +52,8 @@ def interval(trial: Trial, estimator: Any, tested: Prepared, score: float) -> li
     ends = [score]
     for pool in pools:
         if trial.metric.weighted is None:
-            replay = _Replay(estimator, pool[0])
-            if not np.isclose(_replayed(trial, replay, np.arange(len(y))), score, rtol=1e-4):
+            replay = Replay(estimator, pool[0])
+            if not np.isclose(replayed(trial, replay, np.arange(len(y))), score, rtol=1e-4):
                 return None  # the scorer reads more than the estimator's answers
             scores = _draw(partial(_resampled, trial, replay, len(y)), pool, SCORER_DRAWS)
         else:
@@ -159,7 +159,7 @@ def _ends(scores: Any, n_blocks: int, bounds: tuple[float, float] | None) -> lis
     return [*map(float, np.clip(ends, *bounds))]
 
 
-class _Replay(BaseEstimator):  # type: ignore[misc]
+class Replay(BaseEstimator):  # type: ignore[misc]
     """Gives a scorer an estimator's answers again, for the row numbers that it passes as X."""
 
     def __init__(self, estimator: Any, answers: Answers) -> None:
@@ -181,18 +181,18 @@ class _Replay(BaseEstimator):  # type: ignore[misc]
         return self.estimator.__sklearn_tags__()
 
 
-def _replayed(trial: Trial, replay: _Replay, rows: Indices) -> float:
+def replayed(trial: Trial, replay: Replay, rows: Indices) -> float:
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         return trial.score(replay, rows, replay.answers["y"][rows])
     return np.nan
 
 
-def _resampled(trial: Trial, replay: _Replay, n_rows: int, weights: Any) -> Any:
+def _resampled(trial: Trial, replay: Replay, n_rows: int, weights: Any) -> Any:
     """A user's scorer takes no weights, so it gets `n_rows` rows in proportion to them."""
     y, scores = replay.answers["y"], []
     for shares in weights.T:
         rows = shares.cumsum().searchsorted((np.arange(n_rows) + 0.5) / n_rows)
         if hasattr(replay, "classes_"):  # a class that was not drawn gets its added row
             rows = np.r_[rows, n_rows + np.flatnonzero(~np.isin(y[n_rows:], y[rows]))]
-        scores.append(_replayed(trial, replay, rows))
+        scores.append(replayed(trial, replay, rows))
     return np.array(scores)

@@ -131,6 +131,7 @@ class Trial:
         """Refuse now whatever would go wrong in training for a reason that the user can see."""
         self.warnings = self.model.check()
         check_choice("pick", self.config["pick"], ("smallest", "score"))
+        check_choice("refit", self.config["refit"], ("tested", "all"))
         self.measures.code()
         if (references := self.config["references"]) not in ("auto", "none"):
             for name in as_list(references):

@@ -92,7 +92,7 @@ def test_next_keeps_the_experiment_as_one_word(here):
 
 
 @pytest.mark.parametrize(
-    "setting", ["bins=-1", "bins=2.5", "bins=1000", "jumps=-1", "pick=largest"]
+    "setting", ["bins=-1", "bins=2.5", "bins=1000", "jumps=-1", "refit=al", "pick=largest"]
 )
 def test_bad_values_are_named(setting):
     with pytest.raises(InputError, match=setting.partition("=")[0]):

@@ -235,3 +235,12 @@ def test_what_a_model_cannot_give_is_refused(model, options, words, request):
 def test_a_model_of_an_older_format_has_no_intervals(regression):
     with pytest.raises(ValueError, match="older nnexp"):
         predict_rows(Pipeline(regression.model.steps), np.zeros((2, 3)), Asked(interval=0.9))
+
+
+def test_poisson_is_advised_for_counts_that_it_suits():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3))
+    y = rng.poisson(np.exp(X[:, 0] + X[:, 1] / 2))
+    keys = {"task": "regression", "hidden": 0, "epochs": 100}
+    assert sweep(X, y, **keys).advice == {"loss": "poisson"}
+    assert "loss" not in sweep(X, y + 0.5, **keys).advice
