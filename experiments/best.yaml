@@ -4,8 +4,10 @@ width: 48
 activation: silu
 ensemble: 5
 epochs: 300
-patience: 15
-weight_decay: 0.1
+patience: 25
+learning_rate: 0.008
+schedule: adaptive
+weight_decay: 0.04
 beta_2: 0.95
 class_weight: auto
 bins: 4
