@@ -157,6 +157,11 @@ def _library_call() -> Iterator[None]:
         except InputError as error:
             error.args = (in_keywords(str(error)),)
             raise
+        except KeyboardInterrupt as stop:
+            # IPython shows these lines in place of the traceback.
+            lines = ["Interrupted.", *getattr(stop, "__notes__", [])]
+            stop._render_traceback_ = lines.copy  # type: ignore[attr-defined]
+            raise
 
 
 @contextmanager

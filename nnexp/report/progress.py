@@ -60,8 +60,10 @@ class Progress:
     @contextmanager
     def bar(self, n_fits: int) -> Iterator[Callable[[int], object]]:
         """Yields the function that shows how many fits are done."""
-        if sys.stderr.isatty() or "ipykernel" in sys.modules:
-            options = {"unit": "fit", "leave": not sys.stderr.isatty(), "miniters": 0}
+        is_notebook = "ipykernel" in sys.modules and not sys.stderr.isatty()
+        if sys.stderr.isatty() or is_notebook:
+            file = sys.stdout if is_notebook else sys.stderr  # a notebook shows stderr in red
+            options = {"unit": "fit", "leave": is_notebook, "miniters": 0, "file": file}
             with _Bar(total=n_fits, desc="Training", dynamic_ncols=True, **options) as bar:
                 yield lambda n_done: bar.update(n_done - bar.n)
         else:

@@ -114,6 +114,26 @@ def test_example_notebook_runs_in_a_real_kernel(here):
     assert "Warning" not in str(outputs)
 
 
+INTERRUPTED = """
+import _thread, threading
+from nnexp import sweep
+sweep("iris", epochs=2, tracking=False)
+threading.Timer(3, _thread.interrupt_main).start()
+sweep("digits", width=512, epochs=10**5, tracking=False)
+"""
+
+
+@pytest.mark.slow
+def test_a_notebook_shows_an_interrupt_in_a_line_and_no_progress_as_an_error(here):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(INTERRUPTED)])
+    NotebookClient(notebook, timeout=300, allow_errors=True).execute()
+    outputs = notebook.cells[0].outputs
+    (error,) = [output for output in outputs if output.output_type == "error"]
+    assert (error.ename, error.traceback) == ("KeyboardInterrupt", ["Interrupted."])
+    assert "Training" in str(outputs)
+    assert [output for output in outputs if output.get("name") == "stderr"] == []
+
+
 OWN_CODE = """
 import pathlib
 from sklearn.datasets import load_iris
