@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from nnexp.config import as_shown, flatten
+from nnexp.config import IN_MEMORY, as_shown, flatten
 from nnexp.study.fingerprints import digest
 from nnexp.study.results import Entry, Sweep
 from nnexp.study.trial import Trial
@@ -65,6 +65,9 @@ class Comparisons:
         keys = list({key: None for trial in trials for key in trial.swept})
         keys = [key for key in keys if not (tags and key in DATA_KEYS)]
         command = re.sub(r"^(python -m nnexp( -m)? ?|nnexp\.sweep)", "", sweep.origin.command)
+        if trials[0].config["dataset"]["name"] == IN_MEMORY:  # its call says only X
+            dataset = trials[0].dataset
+            command = f"{dataset.target[:20]} in {dataset.name} {command}"
         return Comparison(
             key=key,
             label=label,

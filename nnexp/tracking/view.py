@@ -86,6 +86,8 @@ def _sections(comparison: Comparison) -> list[tuple[str, int, list[dict[str, Any
         title = f"★ Winner: {_shortened(winners[0])}"
     if winners[1:]:
         title = f"★ {len(winners)} winners, at the top of the list"
+    if winners:  # MLflow keeps the title when one leaves the view for other sweeps' runs
+        title += f" · sweep {comparison.tags['sweep']}"
     if comparison.label:
         title = f"{comparison.label[-30:]} · {title}"
     score = " or ".join(comparison.metrics)

@@ -1,15 +1,18 @@
 """What a sweep leaves for MLflow's UI, as far as no browser is needed to see it."""
 
+import json
 from dataclasses import replace
 from itertools import combinations, islice
 from math import dist
 
 import pytest
 from command import QUICK, nnexp, runs_in
+from sklearn.datasets import load_iris
 from studies import run
 
+from nnexp import sweep as nnexp_sweep
 from nnexp.colours import run_colours
-from nnexp.tracking import descriptions
+from nnexp.tracking import descriptions, view
 from nnexp.tracking.comparisons import Comparisons, swept_numbers
 from nnexp.tracking.records import LONGEST_VALUE
 from nnexp.tracking.run_notes import note_of
@@ -72,3 +75,13 @@ def test_a_resumed_run_gets_the_numbers_and_rank_of_the_larger_sweep(here):
     again = [run for run in runs_in(here) if run.info.run_id == runs[0.000002].info.run_id]
     assert again[0].data.metrics["swept/width"] == 32
     assert sorted(run.data.metrics["summary/rank"] for run in runs_in(here)) == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_same_call_on_two_frames_gives_views_with_different_names():
+    flowers = load_iris(as_frame=True).frame
+    names = []
+    for frame in (flowers, flowers[::2]):
+        found = nnexp_sweep(frame, epochs=2, repeats=1, references="none", tracking=False)
+        names += [json.loads(view.tag_of(it)[1])["name"] for it in comparisons_of(found._sweep)]
+    assert len(set(names)) == 2
+    assert all(name.startswith("target in ") and "epochs=2" in name for name in names)

@@ -56,11 +56,26 @@ function keepSavedViews() {
   arrive();
 }
 
+// All views share the experiment's description, which links to the latest sweep's report.
+function linkReportOf(runId) {
+  for (const link of document.querySelectorAll('a[href*="/artifacts/report.html"]')) {
+    const label = link.firstChild;
+    if (label?.nodeValue === "Open the latest report") link.dataset.latest = link.href;
+    if (!link.dataset.latest) continue;
+    const { latest } = link.dataset;
+    link.href = runId ? latest.replace(/\/runs\/\w+/, `/runs/${runId}`) : latest;
+    label.nodeValue = runId ? "Open this sweep's report" : "Open the latest report";
+  }
+}
+
 // Beside charts MLflow lists only names, and a run's name must not change when it wins.
 function markWinners() {
   const style = document.head.appendChild(document.createElement("style"));
 
+  let winner = null; // of the sweep whose view is open
+
   async function mark() {
+    winner = null;
     const experiment = location.hash.match(/^#\/experiments\/(\d+)/)?.[1];
     if (!experiment) return;
     const sweep = location.hash.match(/viewStateShareKey=(\d+-\d+-\w+)/)?.[1];
@@ -74,6 +89,7 @@ function markWinners() {
       }),
     });
     const { runs = [] } = await answer.json();
+    if (sweep && location.hash.includes(sweep)) winner = runs[0]?.info.run_id;
     style.textContent = runs
       .map((run) => `.ag-cell a[href*="/runs/${CSS.escape(run.info.run_id)}"] { --mark: "★ "; }`)
       .join("\n");
@@ -82,6 +98,7 @@ function markWinners() {
   // A running sweep has no winner yet, and MLflow changes pages without an event.
   let marked = { hash: null, at: 0 };
   setInterval(() => {
+    linkReportOf(winner);
     const isFresh = marked.hash === location.hash && Date.now() - marked.at < 30_000;
     if (isFresh || document.hidden) return;
     marked = { hash: location.hash, at: Date.now() };
