@@ -86,7 +86,7 @@ def _signature(packed: PackedModel) -> ModelSignature | None:
     except ImportError:  # it is not public, and a model works without a signature
         return None
     inputs: list[Any] = [
-        ColSpec("string" if name in packed.code_columns else AnyType(), name, required=not name)
+        ColSpec("string" if name in packed.code_columns else AnyType(), name)
         for name in packed.columns
     ]
     outputs = mlflow.models.infer_signature(None, packed.example_output).outputs

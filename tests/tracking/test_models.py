@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,16 @@ def test_codes_keep_their_meaning_in_a_served_csv_and_as_categories(tmp_path, co
         np.testing.assert_array_equal(model.predict(as_category, odds), expected)
 
 
+def test_a_tables_columns_are_required_and_may_have_gaps(tmp_path):
+    (path := tmp_path / "t.csv").write_text("size,colour,y\n" + "1.5,red,p\n2.5,blue,q\n" * 15)
+    models.save(packed(f"dataset.path={path} epochs=5"), tmp_path / "model", Model())
+    model = pyfunc.load_model(tmp_path / "model")
+    assert model.metadata.get_input_schema().required_input_names() == ["size", "colour"]
+    rows = pd.DataFrame({"size": [np.nan, 2.5], "colour": ["red", None]})
+    for some in (rows, rows[:1], rows[1:]):
+        assert list(model.predict(some)) == list(model.get_raw_model().predict(some))
+
+
 def test_model_of_categories_alone_shows_in_a_notebook(tmp_path):
     (path := tmp_path / "t.csv").write_text("colour,y\n" + "red,p\nblue,q\ngreen,p\n" * 10)
     assert "OneHotEncoder" in unpack(packed(f"dataset.path={path}").content)._repr_html_()
@@ -78,6 +89,18 @@ def test_tables_model_names_its_inputs_and_ignores_a_global_output_setting(tmp_p
     expected = pipeline.predict_proba(table := pd.read_csv(path))
     with sklearn.config_context(transform_output="pandas"):
         assert (pipeline.predict_proba(table) == expected).all()
+
+
+@pytest.mark.slow
+def test_the_manuals_way_to_log_an_estimator_works(tmp_path):
+    """In a process of its own, since it sets MLflow's global state."""
+    manual = (Path(__file__).parents[2] / "docs/mlflow.md").read_text("utf-8")
+    example = manual.partition("## Logging an estimator yourself")[2].split("```")[1]
+    check = "print((loaded.predict_proba(X) == network.predict_proba(X)).all())"
+    program = example.removeprefix("python") + check
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert said.splitlines()[-1] == "True"
+    assert [model.name for model in client_of(tmp_path).search_logged_models(["0"])] == ["network"]
 
 
 def test_damaged_model_is_named():
