@@ -18,6 +18,8 @@ VERDICTS = {
     "diverged": PURPLE,
     "inconclusive": GREY,
 }
+# For configurations in one chart: none is a verdict's, or training's or validation's.
+SERIES = ("#6554E0", "#A0643C", "#D6246E", "#8F9A00", "#1F6F78", "#B23AEE", "#B03030", "#8494C8")
 
 
 def run_colours() -> Iterator[str]:

@@ -13,6 +13,7 @@ from nnexp.report import files, wording
 from nnexp.report.advice import next_step
 from nnexp.report.comparison import comparisons_of, which_keys_matter
 from nnexp.report.figures import FIGURES, Figure, curves, playback
+from nnexp.report.figures.bars import bars_of
 from nnexp.report.figures.forest import forest_plots
 from nnexp.report.figures.parts import CONFIG, Spec
 from nnexp.report.figures.text import as_plain_text
@@ -20,11 +21,12 @@ from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
 from nnexp.report.winner import about_winner, in_context
-from nnexp.study.results import Sweep, examples_of
+from nnexp.study.results import Entry, Sweep, examples_of
 
 MOST_CURVE_POINTS = 100_000  # epochs over all of a page's networks
 MOST_CHOSEN = 4  # rows that are chosen at first
 FILE_COLUMNS = 4
+RIGHT_TO_LEFT = re.compile(r"{0}+(?: {0}+)*".format(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"))
 
 
 def write_report(sweep: Sweep, folder: Path, *, figures: bool) -> Path:
@@ -44,7 +46,7 @@ def folder_for(sweep: Sweep) -> Path:
 
 def as_html(sweep: Sweep) -> str:
     sections = sections_of(sweep)
-    fixed = {kind: figure for kind, figure in FIGURES.items() if not figure.is_explored}
+    fixed = {kind: figure for kind, figure in FIGURES.items() if figure.is_on_page}
     shown = [_panels(section, fixed) for section in sections[:MOST_SECTIONS]]
     comparisons = comparisons_of(sweep)
     forests = {"compare": forest_plots(comparisons)}
@@ -68,10 +70,16 @@ def render(template: str, sweep: Sweep, **values: Any) -> str:
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     jinja.filters["count"] = "{:,}".format
+    jinja.filters["isolated"] = _isolated
     jinja.globals |= {"wording": wording, "colours": colours.VERDICTS, "as_shown": as_shown}
-    jinja.globals |= {it.__name__: it for it in (next_step, about_winner, in_context)}
+    jinja.globals |= {it.__name__: it for it in (next_step, about_winner, in_context, bars_of)}
     jinja.globals["source"] = lambda name: loader.get_source(jinja, name)[0]
     return jinja.get_template(template).render(sweep=sweep, **values)
+
+
+def _isolated(text: str) -> str:
+    """Or a name in Arabic or Hebrew would change places with the numbers around it."""
+    return RIGHT_TO_LEFT.sub("\N{FIRST STRONG ISOLATE}\\g<0>\N{POP DIRECTIONAL ISOLATE}", text)
 
 
 def _panels(section: Section, figures: dict[str, Figure]) -> dict[str, list[Spec]]:
@@ -88,17 +96,22 @@ def _write_figures(sweep: Sweep, folder: Path) -> None:
         name = re.sub(r"[^\w-]", "_", section.name[:40], flags=re.ASCII)
         prefix = f"{number}-{name}-" if len(sections) > 1 else ""
         for kind, panels in _panels(section, FIGURES).items():
-            specs[folder / f"{prefix}{kind}.svg"] = _as_file(panels, FIGURES[kind].n_rows)
+            figure = FIGURES[kind]
+            specs[folder / f"{prefix}{kind}.svg"] = _as_file(
+                panels, figure.n_rows, figure.n_columns
+            )
     files.draw(as_plain_text(specs))
 
 
-def _as_file(panels: list[Spec], n_rows: int = 0) -> Spec:
+def _as_file(panels: list[Spec], n_rows: int = 0, n_columns: int = 0) -> Spec:
+    legends = "independent" if n_columns else "shared"
     n_rows = n_rows if len(panels) > 2 else 1
-    n_columns = math.ceil(len(panels) / (n_rows or math.ceil(len(panels) / FILE_COLUMNS)))
+    n_rows = n_rows or math.ceil(len(panels) / FILE_COLUMNS)
     parameters = panels[0].get("params", [])  # they belong to the outermost spec
     return {
         "concat": [{key: it for key, it in panel.items() if key != "params"} for panel in panels],
-        "columns": n_columns,
+        "columns": n_columns or math.ceil(len(panels) / n_rows),
+        "resolve": {"scale": {"color": legends, "strokeDash": legends}},
         "params": parameters,
         "config": CONFIG,
     }
@@ -122,11 +135,15 @@ def _page_data(sweep: Sweep) -> dict[str, Any]:
     """What the page's script draws for any of the table's rows, in the order of the entries."""
     most_points = max(8, MOST_CURVE_POINTS // len(sweep.entries))
     labels = {entry.result.data.curve_label: None for entry in sweep.entries}
+    shown = {it.result.data.setting: it.playback.kind for it in sweep.entries if it.playback}
     rows = [
         {
             "name": entry.name,
+            "verdict": str(entry.verdict),
+            "colour": colours.VERDICTS[entry.verdict.label],
+            "winner": bool(entry.winner),
             "curves": curves.record(entry, most_points) if entry.result.epochs else None,
-            "diverged": bool(entry.result.diverged_at),
+            "missing": _why_missing(entry, shown),
             "epochs": [it for it in entry.playback.epochs if it] if entry.playback else [],
             "fit": [playback.fit(entry, entry.name)]
             if entry.playback and entry.playback.frames
@@ -136,4 +153,20 @@ def _page_data(sweep: Sweep) -> dict[str, Any]:
         for entry in sweep.entries
     ]
     charts = curves.explored(sweep.entries, " or ".join(labels))
-    return {"rows": rows, "charts": charts, "config": CONFIG, "palette": colours.DISTINCT[:-1]}
+    return {"rows": rows, "charts": charts, "config": CONFIG, "palette": colours.SERIES}
+
+
+def _why_missing(entry: Entry, shown: dict[str, str]) -> str:
+    """What cannot be drawn of a row. `shown` is the kind of playback, by data setting."""
+    if not entry.result.epochs:
+        if entry.result.diverged_at:
+            return "Nothing to draw, as it diverged in the first epoch"
+        return "No curves, as it is not trained by epoch or by stage"
+    if entry.playback or not shown:
+        return ""
+    if entry.result.diverged_at:
+        return "Curves only, as it diverged"
+    kind = shown.get(entry.result.data.setting)
+    if kind is None or (kind == "images" and not entry.trial.is_network):
+        return "No boundary or fit, which need one or two columns of numbers and few classes"
+    return "Curves only, as fits and units are kept for just some of a sweep's networks"

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -17,18 +18,21 @@ from nnexp.report.page import write_report
         ("dataset=linnerud epochs=1 repeats=1", "curves mistakes"),
         (
             "-m dataset=blobs hidden=0,1 width=2,8 epochs=3",
-            "boundaries compare curves keys map mistakes units",
+            "boundaries compare curves curves_by_key keys map mistakes units",
         ),
-        ("-m dataset=sine hidden=0,2 epochs=3", "compare curves fits keys mistakes units"),
+        (
+            "-m dataset=sine hidden=0,2 epochs=3",
+            "compare curves curves_by_key fits keys mistakes units",
+        ),
         ("epochs=2", "curves mistakes units"),
         (
             "-m dataset=iris train_size=9,null hidden=1,[3,2] epochs=3 "
             "measure=[gradients,bias_variance]",
-            "bias_variance compare curves gradients keys mistakes",
+            "bias_variance compare curves curves_by_key gradients keys mistakes",
         ),
         (
             "-m dataset=diabetes optimizer=sgd learning_rate=0.01,0.1,1000 epochs=3",
-            "compare curves keys mistakes",
+            "compare curves curves_by_key keys mistakes",
         ),
         ("-m dataset=diabetes optimizer=sgd learning_rate=100,1000", ""),
     ],
@@ -38,6 +42,15 @@ def test_figures_suit_the_sweep(tmp_path, command, figures):
     for suffix in ("png", "svg", "pdf"):
         assert sorted(path.stem for path in tmp_path.glob(f"figures/*.{suffix}")) == figures.split()
     assert all("<path" in path.read_text("utf-8") for path in tmp_path.glob("figures/*.svg"))
+
+
+def test_a_keys_values_share_axes_on_white(tmp_path):
+    write_report(run("-m dataset=iris activation=relu,tanh epochs=3"), tmp_path, figures=True)
+    svg = ElementTree.parse(tmp_path / "figures/curves_by_key.svg").getroot()
+    texts = list(svg.itertext())
+    assert [texts.count(it) for it in ("loss", "accuracy")] == [1, 1]
+    assert {"activation", "relu", "tanh", "training", "validation"} <= {*texts}
+    assert svg[0].get("fill") == "white"
 
 
 def test_page_without_figures_starts_no_renderer(tmp_path, monkeypatch):

@@ -13,32 +13,34 @@ class Figure(NamedTuple):
     caption: str
     panels: Callable[[Section], list[Spec]]  # none, where the figure does not suit the section
     n_rows: int = 0  # in a file, if the panels must stand in so many rows
-    is_explored: bool = False  # the page shows it for the chosen rows, not for examples
+    n_columns: int = 0  # in a file, if each row is about something else
+    is_on_page: bool = True  # or the page draws the ticked rows in its place
 
 
 FIGURES = {
     "curves": Figure(
-        "Training against validation",
+        "Training (solid) against validation (dashed)",
         "Means over the repeats. Loss is what training lowers, and an epoch is one pass over the "
         "training rows. Some distance between the two curves is normal; it is overfitting when "
-        "the validation score is clearly behind, or falls. An extreme value runs along the edge. "
-        "An ensemble's curves are its first member's.",
+        "the validation score is clearly behind, or falls. A dot ends each run, and an "
+        "extreme value runs along the edge. An ensemble's curves are its first member's.",
         curves.examples,
         n_rows=2,
-        is_explored=True,
+        is_on_page=False,
     ),
+    "curves_by_key": Figure("Curves by key", "", curves.by_key, n_columns=2, is_on_page=False),
     "boundaries": Figure(
         "Decision boundaries",
-        "The first repeat's answer for every input, paler where it is less sure, under up to 200 "
+        "The first repeat's answer for every input, fainter where it is less sure, under up to 200 "
         "of its training rows.",
         playback.boundaries,
-        is_explored=True,
+        is_on_page=False,
     ),
     "fits": Figure(
         "Fitted curves",
         "The first repeat's answer for every input, and up to 200 of its training rows.",
         playback.fits,
-        is_explored=True,
+        is_on_page=False,
     ),
     "units": Figure(
         "What hidden units learn",
@@ -46,11 +48,11 @@ FIGURES = {
         "output over the inputs, or on digits its weights. In the pictures, blue is above zero "
         "and orange below.",
         playback.winners_units,
-        is_explored=True,
+        is_on_page=False,
     ),
     "keys": Figure(
         "Against each swept key",
-        "Each finished network's mean and standard deviation. The background gives the verdict. "
+        "Each finished network's mean and standard deviation. The strip above gives the verdict. "
         "In a grid, the other keys are held at the winner's values. An extreme value is drawn at "
         "the edge; the pointer shows it.",
         comparisons.against_keys,

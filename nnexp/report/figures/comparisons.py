@@ -12,6 +12,7 @@ from nnexp.report.figures.parts import (
     category,
     coloured,
     distinct_labels,
+    held_title,
     layer,
     number,
     panel,
@@ -96,18 +97,15 @@ def _along(section: Section, key: str, kind: str) -> Spec:
     else:
         layers = [layer({"type": "rule", "opacity": 0.5}, has_score, **spread_)]
     verdicts = [it for it in colours.VERDICTS if any(row["verdict"] == it for row in rows)]
-    fill = coloured("verdict", verdicts, [colours.VERDICTS[it] for it in verdicts], 0.3)
+    fill = coloured("verdict", verdicts, [colours.VERDICTS[it] for it in verdicts])
     fill["legend"] |= {"orient": "top", "columns": 3}
-    shading = layer(
-        {"type": "rect", "opacity": 0.18}, {"filter": "datum.side == 'training'"}, x=x, fill=fill
+    strip = layer(
+        {"type": "rect", "y": -10, "y2": -5}, {"filter": "datum.side == 'training'"}, x=x, fill=fill
     )
     if is_slice and x["type"] == "nominal":
-        layers = [shading, *layers]
-    shared = [it for it in section.keys if it != key and all(it in e.swept for e in entries)]
-    held = [f"{it}={as_shown(entries[0].swept[it])}" for it in shared]
-    title = {"title": {"text": f"at {' '.join(held)}", "fontWeight": "normal"}}
+        layers = [strip, *layers]
     spec = panel(rows, *layers, dots, resolve={"scale": {"fill": "independent"}})
-    return spec | title if is_slice and held else spec
+    return spec | held_title(section, key, entries) if is_slice else spec
 
 
 def _axis(entries: list[Entry], key: str) -> tuple[list[Entry], list[object], Spec]:
@@ -174,7 +172,7 @@ def depth_by_width(section: Section) -> list[Spec]:
 
 def gradients(section: Section) -> list[Spec]:
     measured = [entry for entry in section.entries if "gradients" in entry.result.measures]
-    if not (entries := examples_of(measured, len(colours.DISTINCT))):
+    if not (entries := examples_of(measured, len(colours.SERIES))):
         return []
     names = distinct_labels([section.label(entry) for entry in entries], 36)
     rows = [
@@ -216,7 +214,7 @@ def bias_and_variance(section: Section) -> list[Spec]:
         {"type": "line", "point": True},
         x=x,
         y=number("error", "squared error on validation rows", zero=True),
-        color=coloured("part", parts, ["gray", colours.BLUE, colours.ORANGE]),
+        color=coloured("part", parts, ["gray", *colours.SERIES]),
         tooltip=tips("part", "error"),
     )
     return [panel(rows, lines, width=440, height=240)]

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nnexp import colours
+from nnexp.config import as_shown
 from nnexp.models.protocol import CURVE_NAMES
 from nnexp.report.figures.parts import (
+    SIDES,
     Spec,
     by_side,
     category,
+    coloured,
+    distinct_labels,
+    held_title,
     layer,
     number,
     panel,
@@ -16,12 +22,13 @@ from nnexp.report.figures.parts import (
     title_of,
 )
 from nnexp.report.sections import Section
-from nnexp.study.results import Entry
+from nnexp.study.results import Entry, examples_of
 
 LOGARITHMIC_EPOCHS = 300
 LOSS_RANGE = 5  # times the lowest network's highest loss; a curve above that runs along the top
 ORDINARY_LOSS = 5  # an untrained network's is below it, and so it is never cut off
 LOWEST_SCORE = -1
+MOST_KEYS = 6
 BANDED_POINTS = 300  # with fewer points to spare, the page does without the deviations
 
 
@@ -48,22 +55,23 @@ def record(entry: Entry, most_points: int = BANDED_POINTS) -> Spec:
 def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spec:
     """`kind` is loss or score. It draws any number of records, up to the parameter `epoch`."""
     curves = [f"{side}_{kind}" for side in ("train", "val")]
-    shown = f"min(datum.value, max({LOSS_RANGE} * datum.lowest, {ORDINARY_LOSS}))"
-    shown = shown if kind == "loss" else f"max(datum.value, {LOWEST_SCORE})"
-    floor, ceiling = (0, "2 * datum.shown") if kind == "loss" else (LOWEST_SCORE, "1")
+    floor, ceiling = LOWEST_SCORE, "1"
+    if kind == "loss":
+        floor, ceiling = 0, f"max({LOSS_RANGE} * datum.lowest, {ORDINARY_LOSS})"
     unfold = [
         {"joinaggregate": [{"op": "min", "field": "top", "as": "lowest"}]},
+        {"calculate": "peek(datum.epoch)", "as": "last"},
         {"flatten": ["epoch", *curves, *(f"{name}_spread" for name in curves)]},
         {"fold": curves},
         {"calculate": "datum.key[0] == 't' ? 'training' : 'validation'", "as": "side"},
-        {"calculate": shown, "as": "shown"},
+        {"calculate": f"clamp(datum.value, {floor}, {ceiling})", "as": "shown"},
         {"calculate": "datum.shown == datum.value ? +datum[datum.key + '_spread'] : 0", "as": "by"},
         {"calculate": f"max(datum.shown - datum.by, {floor})", "as": "low"},
         {"calculate": f"min(datum.shown + datum.by, {ceiling})", "as": "high"},
     ]
     x = number("epoch", "epoch", type="log" if is_logarithmic else "linear", nice=False)
     x["axis"] = {"values": [10**n for n in range(8)]} if is_logarithmic else {"tickMinStep": 1}
-    y = number("shown", label, zero=kind == "loss")
+    y = number("shown", label, zero=kind == "loss", nice=False)
     lines = by_side() | colouring | {"x": x, "detail": [category("name"), category("side")]}
     band = {key: lines[key] for key in ("x", "color", "detail")}
     # As an expression, since Vega-Lite loses text fields in the tooltip of a nearest point.
@@ -72,6 +80,7 @@ def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spe
     pointer = {"type": "point", "on": "pointerover", "nearest": True, "clear": "pointerout"}
     pointer["fields"] = ["name", "side", "epoch"]
     is_pointed = {"condition": {"param": "pointed", "empty": False, "value": 1}, "value": 0}
+    end = {"type": "circle", "size": 45, "opacity": 1}
     return panel(
         [],
         layer(
@@ -81,12 +90,27 @@ def chart(kind: str, label: str, is_logarithmic: bool, **colouring: Spec) -> Spe
             y2={"field": "high"},
         ),
         layer("line", **lines, y=y),
-        layer("circle", {"filter": "datum.epoch == 1"}, **band, y=y),  # or one epoch shows nothing
+        layer(end, {"filter": "datum.epoch == datum.last"}, **band, y=y),
+        _beyond_the_edge(kind),
         layer(
             {"type": "circle", "tooltip": {"expr": f"{{{pairs}}}"}}, **band, y=y, opacity=is_pointed
         )
         | {"params": [{"name": "pointed", "select": pointer}]},
         transform=unfold,
+    )
+
+
+def _beyond_the_edge(kind: str) -> Spec:
+    """Says how far the curves go that run along the edge."""
+    words, extreme, y = ("↑ up to", "max", 0) if kind == "loss" else ("↓ down to", "min", "height")
+    text = f"'{words} ' + format(datum.far, abs(datum.far) < 1e12 ? ',.3r' : '.2e')"
+    return layer(
+        {"type": "text", "align": "right", "x": "width", "y": y, "dy": -10, "color": "gray"},
+        {"filter": "isValid(datum.value) && datum.value != datum.shown"},
+        {"aggregate": [{"op": extreme, "field": "value", "as": "far"}]},
+        {"filter": "isValid(datum.far)"},
+        {"calculate": text, "as": "text"},
+        text={"field": "text"},
     )
 
 
@@ -105,7 +129,7 @@ def explored(entries: Sequence[Entry], score_label: str) -> list[Spec]:
     ]
     return [
         it
-        | {"data": {"name": "chosen"}, "layer": [*it["layer"], marker], "height": 240}
+        | {"data": {"name": "chosen"}, "layer": [*it["layer"], marker], "height": 220}
         | {"params": [{"name": "epoch", "value": 1}]}
         for it in charts
     ]
@@ -141,6 +165,26 @@ def examples(section: Section) -> list[Spec]:
             title = {"title": title_of(section.label(entry), entry)} if kind == "loss" else {}
             size = {"width": max(170, min(300, 840 // len(entries))), "height": 150}
             panels.append(spec | {"data": {"values": [row]}} | title | size)
+    return panels
+
+
+def by_key(section: Section) -> list[Spec]:
+    """For each key, its values' curves on shared axes, with the other keys held at the best."""
+    panels = []
+    for key in section.keys[:MOST_KEYS]:
+        with_curves = [entry for entry in section.along(key) if entry.result.epochs]
+        entries = examples_of(with_curves, len(colours.SERIES))
+        if len(entries) < 2:
+            continue
+        names = distinct_labels([as_shown(entry.swept[key]) for entry in entries], 24)
+        rows = [record(entry) | {"name": name} for entry, name in zip(entries, names, strict=True)]
+        colour = coloured("name", names) | {"title": key}
+        dashes = category("side", scale={"domain": SIDES, "range": [[1, 0], [6, 3]]})
+        for kind, label in (("loss", "loss"), ("score", entries[0].result.data.curve_label)):
+            spec = chart(kind, label, _is_long(entries), color=colour, strokeDash=dashes)
+            spec["layer"].pop()  # a file has no pointer
+            spec |= held_title(section, key, entries)
+            panels.append(spec | {"data": {"values": rows}, "width": 340, "height": 220})
     return panels
 
 

@@ -19,7 +19,7 @@ from nnexp.study.results import examples_of
 def by_epoch(section: Section) -> list[Spec]:
     """A panel for each measure."""
     measured = [entry for entry in section.entries if "by_epoch" in entry.result.measures]
-    entries = examples_of(measured, len(colours.DISTINCT))
+    entries = examples_of(measured, len(colours.SERIES))
     names = distinct_labels([section.label(entry) for entry in entries], 36) if entries else []
     rows: dict[str, list[Spec]] = {}
     limits = []

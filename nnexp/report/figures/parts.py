@@ -5,6 +5,8 @@ import textwrap
 from typing import Any
 
 from nnexp import colours
+from nnexp.config import as_shown
+from nnexp.report.sections import Section
 from nnexp.study.results import Entry
 
 Spec = dict[str, Any]
@@ -18,6 +20,7 @@ CONFIG: Spec = {
         "labelFontSize": 11,
         "labelLimit": 0,
         "titleFontSize": 12,
+        "titleLimit": 240,
         "titleFontWeight": "normal",
         "grid": False,
     },
@@ -56,10 +59,10 @@ def category(field: str, title: str | None = None, **more: Any) -> Spec:
 
 
 def coloured(
-    field: str, names: list[str], palette: Any = colours.DISTINCT, opacity: float = 1
+    field: str, names: list[str], palette: Any = colours.SERIES, opacity: float = 1
 ) -> Spec:
     scale = {"domain": names, "range": list(palette)[: len(names)]}
-    columns = 4 if max(map(len, names)) < 9 else 2
+    columns = min(4, max(1, 36 // (max(map(len, names)) + 3)))  # that fit a narrow panel
     return category(field, scale=scale, legend={"columns": columns, "symbolOpacity": opacity})
 
 
@@ -82,13 +85,25 @@ def title_of(label: str, entry: Entry) -> Spec:
     return {"text": lines, "subtitle": subtitle}
 
 
+def held_title(section: Section, key: str, entries: list[Entry]) -> Spec:
+    """The values of any other keys, for entries that differ in `key` alone."""
+    shared = [it for it in section.keys if it != key and all(it in e.swept for e in entries)]
+    held = [f"{it}={as_shown(entries[0].swept[it])}" for it in shared]
+    return {"title": {"text": f"at {' '.join(held)}", "fontWeight": "normal"}} if held else {}
+
+
 def short(value: float) -> float | None:
     """Four digits are all that a picture shows."""
     return float(f"{value:.4g}") if math.isfinite(value) else None
 
 
 def distinct_labels(names: list[Any], most: int) -> list[str]:
-    """Long names lose their middle, and get a number if that makes two alike."""
+    """Long names lose the words that all start with, then their middle; alike ones get numbers."""
     texts = [" ".join(str(name).split()) for name in names]
+    if len(texts) > 1 and max(map(len, texts)) > most:
+        words = [text.split(" ") for text in texts]
+        is_shared = [len({*column}) == 1 for column in zip(*words, strict=False)]
+        if n_shared := [*is_shared[:-1], False].index(False):
+            texts = ["…" + " ".join(it[n_shared:]) for it in words]
     cut = [it if len(it) <= most else f"{it[: most // 2]}…{it[1 - most // 2 :]}" for it in texts]
     return cut if len(set(cut)) == len(cut) else [f"{at}. {it}" for at, it in enumerate(cut, 1)]

@@ -56,7 +56,7 @@ def fit(entry: Entry, label: str) -> Spec:
 
 
 def _plane(shown: Playback) -> list[Spec]:
-    (x_name, y_name), (x0, x1, y0, y1) = shown.names, shown.extent
+    (x_name, y_name), (x0, x1, y0, y1) = distinct_labels(shown.names, 32), shown.extent
     corners = {"x": {"datum": x0}, "x2": {"datum": x1}, "y": {"datum": y0}, "y2": {"datum": y1}}
     image = layer({"type": "image", "aspect": False}, IS_CURRENT, url=category("frame"), **corners)
     rows = [
@@ -84,7 +84,7 @@ def _plane(shown: Playback) -> list[Spec]:
 def _line(shown: Playback) -> list[Spec]:
     rows = [{"x": x, "y": z, "z": z} for x, z in zip(shown.points[0], shown.labels, strict=True)]
     x = number("x", shown.names[0], domain=shown.extent, nice=False)
-    names = distinct_labels(shown.classes, 20) or ["model"]
+    names = distinct_labels(shown.classes, 32) or ["model"]
     if by_class := _by_class(shown, rows):
         rows = [row | {"y": 0} for row in rows]
         y, colour = number("y", "probability", domain=[0, 1]), by_class["color"]
@@ -128,7 +128,7 @@ def _names_by_number(names: list[str]) -> Spec:
 
 def _by_class(shown: Playback, rows: list[Spec]) -> Spec:
     """Colour and shape, after naming the rows' classes in place. Nothing for a regression."""
-    if not (names := distinct_labels(shown.classes, 20)):
+    if not (names := distinct_labels(shown.classes, 32)):
         return {}
     for row in rows:
         row["z"] = names[row["z"]]
@@ -177,6 +177,6 @@ def _unit_lines(shown: Playback, outputs: list[list[float]]) -> Spec:
         {"flatten": ["x", "y"]},
         x=number("x", shown.names[0], nice=False),
         y=number("y", "each unit's output"),
-        color=category("unit", legend=None, scale={"range": list(colours.DISTINCT[:-1])}),
+        color=category("unit", legend=None, scale={"range": list(colours.SERIES)}),
     )
     return panel(rows, lines)

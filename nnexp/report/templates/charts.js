@@ -46,42 +46,46 @@ async function draw(figure, panels) {
   );
 }
 
-/** A row keeps its colour while others are ticked and unticked. */
+/**
+ * A row has its verdict's colour if that is free, and else one that no verdict has. It keeps it
+ * while others are ticked and unticked.
+ */
 function tickedRows() {
   const boxes = [...table.querySelectorAll("input:checked")];
   const rows = boxes.map((box) => data.rows[box.closest("tbody").dataset.row]);
   for (const row of colours.keys()) if (!rows.includes(row)) colours.delete(row);
-  rows.forEach((row, at) => {
-    const free = data.palette.find((colour) => ![...colours.values()].includes(colour));
-    if (!colours.has(row)) colours.set(row, free ?? `hsl(${(at * 137) % 360} 55% 50%)`);
-    boxes[at].style.accentColor = colours.get(row);
-  });
+  for (const row of [...rows].sort((a, b) => b.winner - a.winner)) {
+    const taken = [...colours.values()];
+    const free = [row.colour, ...data.palette].find((colour) => !taken.includes(colour));
+    if (!colours.has(row))
+      colours.set(row, free ?? data.palette[taken.length % data.palette.length]);
+    boxes[rows.indexOf(row)].style.accentColor = colours.get(row);
+  }
   return rows;
 }
 
 function describe(rows, withFits) {
   const items = rows.map((row) => {
     const item = document.createElement("li");
-    item.textContent = row.name;
+    item.textContent = `${row.name}${row.winner ? " ★" : ""}: ${row.verdict}`;
     item.style.setProperty("--colour", colours.get(row));
     return item;
   });
   document.querySelector("#legend").replaceChildren(...items);
-  const hasAny = data.rows.some((row) => row.fit.length || row.units.length);
-  const names = (some) => some.map((row) => row.name).join(", ");
-  const blownUp = rows.filter((row) => !row.curves && row.diverged);
-  const atOnce = rows.filter((row) => !row.curves && !row.diverged);
-  const others = rows.filter((row) => hasAny && row.curves && !withFits.includes(row));
-  const notes = [
-    !rows.length && "Tick rows in the table to draw them here.",
-    blownUp.length &&
-      `Diverged in the first epoch, so there is nothing to draw: ${names(blownUp)}.`,
-    atOnce.length && `No curves, as they are not trained by epoch or by stage: ${names(atOnce)}.`,
-    others.length &&
-      `Curves only for ${names(others)}: fits and units are kept for some of a large sweep's ` +
-        `networks and for none that diverged, and shown for ${MOST_FITS} at a time.`,
-  ];
-  document.querySelector("#missing").textContent = notes.filter(Boolean).join(" ");
+  const byReason = new Map();
+  for (const row of rows) {
+    const isLeftOut = hasFit(row) && !withFits.includes(row);
+    const reason = isLeftOut ? `Only ${MOST_FITS} fits are shown at a time` : row.missing;
+    if (reason) byReason.set(reason, [...(byReason.get(reason) ?? []), row.name]);
+  }
+  const notes = [...byReason].map(([reason, names]) => `${reason}: ${names.join(", ")}.`);
+  document.querySelector("#missing").textContent = rows.length
+    ? notes.join(" ")
+    : "Tick rows in the table to draw them here.";
+}
+
+function hasFit(row) {
+  return row.fit.length || row.units.length;
 }
 
 /** The epochs at which a fit was kept; without any, a spread of the curves' own. */
@@ -96,15 +100,16 @@ function stopsFor(rows) {
 
 async function drawTicked() {
   const rows = tickedRows();
-  const withFits = rows.filter((row) => row.fit.length || row.units.length).slice(0, MOST_FITS);
+  const withFits = rows.filter(hasFit).slice(0, MOST_FITS);
   describe(rows, withFits);
   stops = stopsFor(rows);
   slider.max = Math.max(stops.length - 1, 0);
   slider.value = slider.max;
-  slider.disabled = playButton.disabled = stops.length < 2;
+  document.querySelector("#player").hidden = stops.length < 2;
   const chosen = rows
     .filter((row) => row.curves)
-    .map((row) => ({ ...row.curves, colour: colours.get(row) }));
+    .map((row) => ({ ...row.curves, colour: colours.get(row) }))
+    .sort((a, b) => b.epoch.at(-1) - a.epoch.at(-1)); // a shorter run lies on top
   const charts = chosen.length ? data.charts : [];
   await draw(
     document.querySelector("#curves"),

@@ -2,15 +2,22 @@
 
 const table = document.querySelector("#verdicts");
 const filters = document.querySelector("#filters");
-const rows = [...table.tBodies];
+const showAll = document.querySelector("#all");
+let mostRows = 24;
 
 function filter() {
   const wanted = [...filters.querySelectorAll("select")].filter((select) => select.value);
-  for (const row of rows) {
-    row.hidden = wanted.some((select) => row.dataset[select.dataset.column] !== select.value);
-  }
-  const shown = rows.filter((row) => !row.hidden).length;
-  filters.querySelector("#count").value = `${shown} of ${rows.length} shown`;
+  const rows = [...table.tBodies];
+  const matching = rows.filter((row) =>
+    wanted.every((select) => row.dataset[select.dataset.column] === select.value),
+  );
+  const shown = new Set(
+    matching.filter((row, at) => at < mostRows || row.querySelector("input:checked, .star")),
+  );
+  for (const row of rows) row.hidden = !shown.has(row);
+  showAll.hidden = shown.size === matching.length;
+  showAll.textContent = `Show all ${matching.length}`;
+  filters.querySelector("#count").value = `${shown.size} of ${rows.length} shown`;
 }
 
 /** Scores come best first, within each metric. A diverged network has none and comes last. */
@@ -27,13 +34,18 @@ function sortBy(heading) {
   const direction = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
   table.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
-  const keyed = rows.map((row) => [...sortKey(row, heading.cellIndex), row]);
+  const keyed = [...table.tBodies].map((row) => [...sortKey(row, heading.cellIndex), row]);
   keyed.sort((a, b) => direction * (a[0].localeCompare(b[0]) || a[1] - b[1]));
   table.append(...keyed.map((each) => each[2]));
+  filter();
 }
 
 for (const heading of table.tHead.rows[0].cells) {
   heading.addEventListener("click", () => sortBy(heading));
 }
+showAll.addEventListener("click", () => {
+  mostRows = Infinity;
+  filter();
+});
 filters.addEventListener("change", filter);
 filter();
