@@ -30,7 +30,7 @@ class NearestMean(ClassifierMixin, BaseEstimator):
     def __init__(self, sets: Sequence[int] = (0,), choice: int = 0) -> None:
         self.sets, self.choice = sets, choice
 
-    def fit(self, X: Any, y: Any) -> "NearestMean":
+    def fit(self, X: Any, y: Any) -> NearestMean:
         self.classes_ = np.unique(y)
         self.means_ = np.array([self._seen(X)[y == it].mean(axis=0) for it in self.classes_])
         return self
@@ -104,7 +104,7 @@ def _one_round(rng: np.random.Generator) -> dict[tuple[str, str], bool]:
                 _of(long_tuned, (0, 2), (3, *single))
             ),
             ("your own 100 validation rows", gain): _is_found(_of(own, (0,), single)),
-            ('X (better)', gain): _is_said(_of(plain, (0,), single)),
+            ("X (better)", gain): _is_said(_of(plain, (0,), single)),
             ("the same, with 15 repeats", gain): _is_said(_of(long, (0,), single)),
             ("the same, with your own rows", gain): _is_said(_of(own, (0,), single)),
         }

@@ -71,7 +71,9 @@ def closest(typed: Any, choices: Collection[str]) -> str | None:
         return other
     by_spelling = {choice.casefold().rpartition(".")[2]: choice for choice in choices}
     by_spelling |= {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(word, by_spelling, n=1)
+    close = get_close_matches(word, by_spelling, n=1, cutoff=0.75)
+    if len(word) > 2:  # or it is the beginning of one
+        close += [spelling for spelling in by_spelling if spelling.startswith(word)]
     return by_spelling[close[0]] if close else None
 
 

@@ -273,7 +273,8 @@ class NeuralNetwork:
 
     def _layers_of(self, buffer: Floats) -> tuple[NeuralNetworkLayer, ...]:
         activations = [self.activation] * (len(self.sizes) - 2) + [self.output]
-        return tuple(map(NeuralNetworkLayer._viewing, matrices(buffer, self.sizes), activations))
+        views = matrices(buffer, self.sizes)
+        return tuple(map(NeuralNetworkLayer._viewing, views, activations, strict=True))
 
     def _checked(self, inputs: Any) -> Any:
         if not sparse.issparse(inputs):

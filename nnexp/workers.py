@@ -17,7 +17,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from nnexp.checks import InputError
 
@@ -25,8 +25,6 @@ ROOT = Path(__file__).resolve().parents[1]
 # threadpoolctl cannot limit Apple's Accelerate.
 ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
 PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from nnexp.workers import serve; serve()"
-
-Answer = TypeVar("Answer")
 
 
 class Worker:
@@ -75,7 +73,7 @@ class Worker:
         return answer
 
 
-def result_of(future: Future[Answer]) -> Answer:
+def result_of[Answer](future: Future[Answer]) -> Answer:
     """Waits in short steps, since on Windows a wait without a timeout ignores Ctrl-C."""
     while not future.done():  # unlike `wait`, this notices that it was cancelled
         wait([future], timeout=0.1)

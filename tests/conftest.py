@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
@@ -14,6 +15,8 @@ os.environ |= {
 }
 for name in ("MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE", "NUMBA_CACHE_DIR"):
     os.environ.pop(name, None)
+# onnxruntime has no build for every Python.
+collect_ignore = [] if find_spec("onnxruntime") else ["tracking/test_onnx.py"]
 pytest.register_assert_rewrite("command", "studies")
 
 # No deadline: the first example may have to compile the engine.

@@ -77,10 +77,10 @@ def launch(
     output: Path,
     mlflow: StoreProcess,
     sweep: Sweep,
-    trials: list["Trial"],
+    trials: list[Trial],
     store: Any,
-    fitter: "Fitter",
-    _progress: "Progress",
+    fitter: Fitter,
+    _progress: Progress,
 ) -> Sweep:
     """Train `trials` as Hydra's jobs, and add to `sweep` what they stored."""
     from nnexp.study.trial import Trial
@@ -175,13 +175,13 @@ def _run_hydra(
     with (
         patch.object(sys, "argv", [*words, *arguments.overrides, *more]),
         patch.dict(os.environ, environment),
-        # From Python 3.14 on, argparse refuses one of Hydra's help texts, which is not a string.
-        patch.object(argparse.ArgumentParser, "_check_help", create=True),
+        # argparse refuses one of Hydra's help texts, which is not a string.
+        patch.object(argparse.ArgumentParser, "_check_help"),
     ):
         hydra.main(None, arguments.config_name, "1.3")(task)()
 
 
-def _compile_for_workers(trials: list["Trial"]) -> None:
+def _compile_for_workers(trials: list[Trial]) -> None:
     """Fill the cache on disk once, rather than have every worker compile at the same time."""
     import numpy as np
 

@@ -43,7 +43,7 @@ class Command:
     is_grid: bool
     needs_hydra: bool  # whether a launcher, sweeper or callback of Hydra's must run the jobs
 
-    def trials(self) -> list["Trial"]:
+    def trials(self) -> list[Trial]:
         from nnexp.data.sources import Loader
         from nnexp.study.trial import Trial, checked
 

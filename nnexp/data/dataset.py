@@ -33,7 +33,7 @@ class Dataset:
     order: Indices | None = None  # each row's rank in time, from 0; equal times share one
     time_columns: tuple[str, ...] = ()  # those that give the order
     group_name: str = ""  # the columns whose groups are held out
-    with_known_groups: "Dataset | None" = None  # the same rows as `dataset.group=none` gives them
+    with_known_groups: Dataset | None = None  # the same rows as `dataset.group=none` gives them
 
     @property
     def is_table(self) -> bool:

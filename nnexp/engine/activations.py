@@ -89,7 +89,7 @@ def _built_in(name: str, dtype: np.dtype[Any]) -> Activate:
 
 @lru_cache(maxsize=64)
 def _own(pair: tuple[Any, ...], keywords: tuple[Any, ...], dtype: np.dtype[Any]) -> Activate:
-    function, derivative = map(parts.caller, pair, (1, 1), keywords)
+    function, derivative = map(parts.caller, pair, (1, 1), keywords, strict=True)
 
     def on_numbers(z: Floats, a: Floats, slopes: Floats) -> None:
         for i in range(z.size):

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -18,7 +18,6 @@ from nnexp.engine.pipelines import EntryCompiler, KernelCompiler
 Real = Any  # a float32 or float64 scalar: whichever the data is
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 IS_COMPILED = not numba.config.DISABLE_JIT
 SOURCE_DIGEST = hashlib.sha256(
@@ -38,17 +37,17 @@ KERNEL_OPTIONS = OPTIONS | {"forceinline": True, "pipeline_class": KernelCompile
 SHARED_OPTIONS = KERNEL_OPTIONS | {"forceinline": False}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call `function`. To Python it stays an ordinary function."""
     return cast(Function, register_jitable(**KERNEL_OPTIONS)(function))
 
 
-def shared(function: Function) -> Function:
+def shared[Function: Callable[..., Any]](function: Function) -> Function:
     """A large kernel with several callers. Not inlined, or it would be optimised for each."""
     return cast(Function, register_jitable(**SHARED_OPTIONS)(function))
 
 
-def entry_point(function: Function) -> Function:
+def entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` for Python to call: cached on disk, and releasing the GIL."""
     # Without Numba's runtime the arrays arrive with no reference count, which every view of them
     # would otherwise have to update atomically. The engine allocates nothing, so it needs none.

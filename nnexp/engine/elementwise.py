@@ -22,7 +22,7 @@ class _Code:
     for_each_weight: list[str] = field(default_factory=list)
     names: dict[str, Any] = field(default_factory=dict)
 
-    def value(self, expression: str, is_array: bool) -> "_Value":
+    def value(self, expression: str, is_array: bool) -> _Value:
         name = f"value_{len(self.once) + len(self.for_each_weight)}"
         (self.for_each_weight if is_array else self.once).append(f"{name} = {expression}")
         return _Value(self, name, is_array)
@@ -37,7 +37,7 @@ class _Code:
             operand = self.value(f"real({operand.name})", is_array=False)
         return str(operand.name)
 
-    def call(self, template: str, operands: Iterable[Any]) -> "_Value":
+    def call(self, template: str, operands: Iterable[Any]) -> _Value:
         is_array = any(isinstance(it, _Value) and it.is_array for it in operands)
         names = [self.name_of(it, is_array) for it in operands]
         return self.value(template.format(*names), is_array)
@@ -49,7 +49,7 @@ class _Value(NDArrayOperatorsMixin):
     def __init__(self, code: _Code, name: str, is_array: bool) -> None:
         self.code, self.name, self.is_array = code, name, is_array
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None) -> "_Value":
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None) -> _Value:
         if method != "__call__" or ufunc.signature or ufunc.nout != 1:
             raise TypeError
         self.code.names[ufunc.__name__] = SUBSTITUTES.get(id(ufunc), ufunc)
@@ -59,7 +59,7 @@ class _Value(NDArrayOperatorsMixin):
         out[0][...] = result
         return out[0]  # type: ignore[no-any-return]
 
-    def __array_function__(self, function: Any, _: Any, operands: Any, keywords: Any) -> "_Value":
+    def __array_function__(self, function: Any, _: Any, operands: Any, keywords: Any) -> _Value:
         if keywords or len(operands) != 3:
             raise TypeError
         templates = {np.where: "{1} if {0} else {2}", np.clip: "min(max({0}, {1}), {2})"}

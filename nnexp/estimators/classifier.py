@@ -128,7 +128,7 @@ class NeuralNetworkClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[mis
         z = self._logits(X)
         if self._is_multilabel:
             return (z > 0).astype(int)
-        return self.classes_[z.argmax(axis=1) if z.shape[1] > 1 else (z[:, 0] > 0).astype(int)]  # type: ignore[no-any-return]
+        return self.classes_[z.argmax(axis=1) if z.shape[1] > 1 else (z[:, 0] > 0).astype(int)]
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`. Unless there are several labels, a row sums to 1."""

@@ -65,7 +65,7 @@ def mean_z(networks: Sequence[NeuralNetwork], X: Any) -> Floats:
         return each[0]
     z = np.array(each)
     if output == "identity":
-        return z.mean(axis=0)  # type: ignore[no-any-return]
+        return z.mean(axis=0)
     if output == "sigmoid":
         return logsumexp(log_expit(z), axis=0) - logsumexp(log_expit(-z), axis=0)  # type: ignore[no-any-return]
     logs = log_softmax(z, axis=2) if output == "softmax" else z
@@ -83,4 +83,4 @@ def row_losses(networks: Sequence[NeuralNetwork], X: Any, targets: Floats) -> Fl
         losses = -log_expit(-z) - targets * z
     else:
         losses = xlogy(targets, targets) - targets * (z + 1) + np.exp(z)
-    return losses.sum(axis=1)  # type: ignore[no-any-return]
+    return losses.sum(axis=1)

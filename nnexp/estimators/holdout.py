@@ -1,12 +1,13 @@
 """Validation rows: setting them aside, and noticing when the user's own were not scaled."""
 
 import math
+import pickle
 import warnings
 from typing import Any, NamedTuple, Self
 
-import joblib
 import numpy as np
 import pandas as pd
+from joblib.hashing import NumpyHasher
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -53,8 +54,18 @@ def relative(weights: Floats | None) -> Floats | None:
     return None if weights is None else weights / (weights.mean() or 1)
 
 
+class _Hasher(NumpyHasher):  # type: ignore[misc]
+    """joblib's follows pickle's default protocol, so a new Python would change a stored digest."""
+
+    def save(self, value: Any) -> None:
+        if isinstance(value, np.dtype):
+            self._hash.update(b"_HASHED_DTYPE" + pickle.dumps(value, protocol=4))
+        else:
+            super().save(value)
+
+
 def digest_of(rows: Rows) -> str:
-    return str(joblib.hash((rows.X, rows.y, rows.weights)))
+    return str(_Hasher().hash((rows.X, rows.y, rows.weights)))
 
 
 def group_numbers(rows: Rows) -> NDArray[np.intp] | None:

@@ -116,7 +116,7 @@ class ScikitModel:
         return []
 
     def _bare(self, estimator: Any) -> Any:
-        is_made_dense = isinstance(estimator, Pipeline) and estimator[0] is self._inputs
+        is_made_dense = isinstance(estimator, Pipeline) and type(estimator[0]) is AsFloat32
         return estimator[-1] if is_made_dense else estimator
 
     def _seeded(self, seed: int) -> Any:

@@ -42,7 +42,7 @@ class Call(NamedTuple):
     experiment: Any = None
     keys: Config = {}  # noqa: RUF012 - it is never changed
 
-    def changed(self, keywords: dict[str, Any]) -> "Call":
+    def changed(self, keywords: dict[str, Any]) -> Call:
         changes, keys = dict(keywords), self.keys
         if "estimator" in changes:  # the parameters were the old one's
             keys = {key: value for key, value in keys.items() if not key.startswith("params.")}

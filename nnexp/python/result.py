@@ -28,7 +28,7 @@ class SweepResult:
     """A sweep's answer. In a notebook it shows its verdicts, its winner and its curves."""
 
     def __init__(
-        self, sweep: Sweep, run_with: Callable[[dict[str, Any]], "SweepResult"] | None = None
+        self, sweep: Sweep, run_with: Callable[[dict[str, Any]], SweepResult] | None = None
     ) -> None:
         self._sweep, self._run_with = sweep, run_with
 
@@ -98,7 +98,7 @@ class SweepResult:
         best = max(entries, key=lambda it: (it.result.merit, bool(it.verdict.advice)), default=None)
         return keywords_for(best) if best else {}
 
-    def rerun(self, **changes: Any) -> "SweepResult":
+    def rerun(self, **changes: Any) -> SweepResult:
         """The same sweep on the same data, with these keywords changed."""
         if self._run_with is None:
             raise InputError(

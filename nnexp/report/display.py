@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 SIDES = {"train": ("training", TRAIN, "-"), "val": ("validation", VAL, "--")}
 
 
-def plot_entries(entries: list["Entry"]) -> Figure:
+def plot_entries(entries: list[Entry]) -> Figure:
     """A column for each, with the loss above the score."""
     figure = _ShownFigure((0.8 + min(3.4 * len(entries), 12), 4.6), layout="constrained")
     sharing: Any = "row" if _comparable(entries) else "none"
@@ -40,7 +40,7 @@ def plot_entries(entries: list["Entry"]) -> Figure:
     return figure
 
 
-def _comparable(entries: list["Entry"]) -> bool:
+def _comparable(entries: list[Entry]) -> bool:
     """The scores are of one kind, and no huge loss would flatten the other curves."""
     peaks = [max(entry.result.mean["val_loss"], default=0) for entry in entries]
     labels = {entry.result.data.curve_label for entry in entries}

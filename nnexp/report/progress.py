@@ -27,7 +27,7 @@ class _Bar(tqdm):  # type: ignore[misc]
 
 class Progress:
     def __init__(
-        self, reword: Callable[[str], str] = str, answer: Callable[["Sweep"], object] = id
+        self, reword: Callable[[str], str] = str, answer: Callable[[Sweep], object] = id
     ) -> None:
         """`answer` is called as soon as the winners are known, ahead of the slow writing."""
         self._reword, self.answer = reword, answer
@@ -40,7 +40,7 @@ class Progress:
         for line in lines:
             _Bar.write(printable(self._reword(line)), sys.stderr)
 
-    def describe_data(self, trials: list["Trial"]) -> None:
+    def describe_data(self, trials: list[Trial]) -> None:
         for notes in dict.fromkeys(trial.dataset.notes for trial in trials):
             self.say(*(textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes))
         self.warn(*{f"Warning: {it}": None for trial in trials for it in trial.warnings})
@@ -50,7 +50,7 @@ class Progress:
                 f"Only the network takes {', '.join(ignored)}. Set an estimator's own with params."
             )
 
-    def list_trials(self, trials: list["Trial"], store: object) -> None:
+    def list_trials(self, trials: list[Trial], store: object) -> None:
         n_fits = sum(trial.data.repeats for trial in trials)
         self.say(
             *(trial.name for trial in trials),

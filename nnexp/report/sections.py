@@ -52,7 +52,7 @@ class Section:
                 places.setdefault(repr([entry.swept.get(key) for key in keys]), []).append(entry)
         return [*map(_best, places.values())]
 
-    def split_by(self, key: str) -> list["Section"]:
+    def split_by(self, key: str) -> list[Section]:
         parts: dict[str, list[Entry]] = {}
         for entry in self.entries:
             if key in entry.swept:

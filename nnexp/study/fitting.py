@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from threading import Lock
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -21,7 +21,6 @@ from nnexp.study import playback
 from nnexp.study.trial import INPUT_KEYS, Trial
 
 Repeat = int | Literal["known groups"]
-Answer = TypeVar("Answer")
 
 STOP_SECONDS = 0.8  # a network stops at once, but a compilation or another library's fit cannot
 LARGE_DATA = 5_000_000  # cells; the splits of only one preparation are kept then
@@ -65,7 +64,7 @@ class Fitter:
             thread.join(max(0, deadline - time.monotonic()))
         self._limits.restore_original_limits()
 
-    def submit(self, job: Callable[..., Answer], *arguments: Any) -> Future[Answer]:
+    def submit[Answer](self, job: Callable[..., Answer], *arguments: Any) -> Future[Answer]:
         return self._pool.submit(job, *arguments)
 
     def rows(self, trial: Trial, repeat: Repeat) -> Future[Prepared]:

@@ -136,7 +136,7 @@ class Result:
         return summaries
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Result":
+    def from_dict(cls, stored: dict[str, Any]) -> Result:
         parts: dict[str, Any] = stored | {"data": DataFacts(**stored["data"])}
         return cls(**parts)
 
@@ -212,7 +212,7 @@ class Playback:
 class Entry:
     """A result in its sweep."""
 
-    trial: "Trial"
+    trial: Trial
     result: Result
     curves: pd.DataFrame | None = None  # every repeat and epoch, unless only the store has them
     run_id: str = ""  # of the run in MLflow

@@ -48,7 +48,7 @@ class Trial:
         if isinstance(tracking := config["tracking"], dict) and tracking.get("uri"):
             self.config["tracking"] = tracking | {"uri": redact(str(tracking["uri"]))}
 
-    def changed(self, changes: Config) -> "Trial":
+    def changed(self, changes: Config) -> Trial:
         return Trial(self.given | changes, {}, self._loader)
 
     @cached_property

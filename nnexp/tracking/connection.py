@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from typing import TypeVar
 
 import sqlalchemy
 from mlflow import MlflowClient
@@ -15,8 +14,6 @@ from nnexp.tracking import sqlite
 from nnexp.tracking.location import Location, NothingStoredError, StoreError
 
 DUPLICATE_CODES = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # MLflow's, for a row that is there
-
-Answer = TypeVar("Answer")
 
 
 @contextmanager
@@ -54,7 +51,7 @@ def _remedy_for(error: Exception, location: Location) -> str:
     return ""
 
 
-def retry_on_duplicate(write: Callable[[], Answer]) -> Answer:
+def retry_on_duplicate[Answer](write: Callable[[], Answer]) -> Answer:
     """Write a row that another sweep or job may be adding at this moment.
 
     Each looks for the row and then inserts it, so the slower is refused. Its next look finds it.

@@ -20,7 +20,7 @@ class Listed(NamedTuple):
     state: str
 
 
-def find_sweep(client: "Client", sweep_id: str | None = None) -> str:
+def find_sweep(client: Client, sweep_id: str | None = None) -> str:
     """`sweep_id` if it exists; without one, the sweep that the user last started or resumed."""
     if sweep_id and (runs := client.runs(1, sweep=sweep_id)):
         return runs[0].sweep
@@ -33,7 +33,7 @@ def find_sweep(client: "Client", sweep_id: str | None = None) -> str:
     raise StoreError(f"There is no sweep {wanted} at {client.location}. The latest are {known}.")
 
 
-def latest(client: "Client", **tags: str) -> StoredRun | None:
+def latest(client: Client, **tags: str) -> StoredRun | None:
     """The user's own. In a file, which may have been handed over, anyone's if there is none."""
     user, newest = client.location.user, client.runs(1, **tags)
     if not newest or newest[0].belongs_to(user):
@@ -43,7 +43,7 @@ def latest(client: "Client", **tags: str) -> StoredRun | None:
     return own[0] if own else next(unnamed, newest[0] if client.location.file else None)
 
 
-def find_winners(client: "Client", wanted: str | None) -> list[StoredRun]:
+def find_winners(client: Client, wanted: str | None) -> list[StoredRun]:
     """The winners of the wanted sweep or run, by default of the latest sweep; best first."""
     name = wanted or find_sweep(client)
     if runs := [run for run in client.runs(winner="true") if name in (run.id, run.sweep)]:
@@ -55,7 +55,7 @@ def find_winners(client: "Client", wanted: str | None) -> list[StoredRun]:
     raise StoreError(f"{which} has no winner. {remedy}")
 
 
-def list_sweeps(client: "Client") -> list[Listed]:
+def list_sweeps(client: Client) -> list[Listed]:
     """The latest first."""
     return [_listed(runs) for runs in by_sweep(client.runs()).values()]
 

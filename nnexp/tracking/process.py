@@ -28,14 +28,14 @@ MLFLOW_SETTINGS = {
 }
 # MLflow itself would import these only once something waits for them.
 IMPORTS = ("nnexp.tracking.client", "mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc")
-_clients: dict[Location, "Client"] = {}  # in the child
+_clients: dict[Location, Client] = {}  # in the child
 
 
 class StoreProcess(Worker):
     def __init__(self) -> None:
         super().__init__("talks to MLflow", *IMPORTS, environment=MLFLOW_SETTINGS | os.environ)
 
-    def connect(self, location: Location, *, create: bool = False) -> "Client":
+    def connect(self, location: Location, *, create: bool = False) -> Client:
         """A proxy with a `Client`'s methods. Each waits for the answer."""
         self._wait_for("_connect", location, create)
         return cast("Client", _Proxy(location, partial(self._wait_for, "_perform", location)))

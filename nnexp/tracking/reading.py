@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from nnexp.tracking.client import Client
 
 
-def read_sweep(client: "Client", sweep_id: str, *, with_curves: bool = False) -> Sweep:
+def read_sweep(client: Client, sweep_id: str, *, with_curves: bool = False) -> Sweep:
     """As it is stored: the runs of an unfinished sweep have no verdicts."""
     runs = client.runs(sweep=sweep_id)
     entries, failures = [], []
@@ -40,11 +40,11 @@ def read_sweep(client: "Client", sweep_id: str, *, with_curves: bool = False) ->
     )
 
 
-def read_entry(client: "Client", run: StoredRun) -> Entry:
+def read_entry(client: Client, run: StoredRun) -> Entry:
     return formats.entry_of(run, partial(client.read_file, run.id))[0]
 
 
-def with_its_curves(client: "Client", entry: Entry) -> Entry:
+def with_its_curves(client: Client, entry: Entry) -> Entry:
     text = client.read_file(entry.run_id, "curves.csv")
     return replace(entry, curves=pd.read_csv(io.StringIO(text)))
 
@@ -53,7 +53,7 @@ def _place(run: StoredRun) -> tuple[float, float]:
     return float(run.tags.get("nnexp.position", "inf")), run.start_time
 
 
-def download_model(client: "Client", entry: Entry, folder: Path) -> None:
+def download_model(client: Client, entry: Entry, folder: Path) -> None:
     """With `winner.json`, which a model of format 1 needs to read a table."""
     winner = entry.winner
     assert winner is not None
@@ -62,7 +62,7 @@ def download_model(client: "Client", entry: Entry, folder: Path) -> None:
 
 
 @contextmanager
-def model_folder(client: "Client", entry: Entry) -> Iterator[Path]:
+def model_folder(client: Client, entry: Entry) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         download_model(client, entry, Path(folder))
         yield Path(folder)

@@ -39,7 +39,7 @@ class MlflowStore(Store):
 
     def __init__(
         self,
-        connect: Callable[..., "Client"],
+        connect: Callable[..., Client],
         location: Location,
         folder: Path | None = None,
         *,
@@ -70,7 +70,7 @@ class MlflowStore(Store):
         self._stop(error)
 
     @property
-    def client(self) -> "Client":
+    def client(self) -> Client:
         return self._connection.result()
 
     @property

@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
         half = margin(self.error, self.degrees, LEVEL / n_tests)
         return self.mean - half, self.mean + half
 
-    def divided_by(self, unit: float) -> "Estimate":
+    def divided_by(self, unit: float) -> Estimate:
         return Estimate(self.mean / unit, self.error / unit, self.degrees)
 
 

@@ -63,7 +63,7 @@ def test_ten_steps_match_scikit_learn(iris, task, activation, optimizer, nestero
 
 def test_lbfgs_reaches_the_optimum_of_logistic_regression(iris):
     net = Classifier(hidden=0, optimizer="lbfgs", l2=0.01, epochs=300).fit(*iris)
-    linear = LogisticRegression(C=1 / (0.01 * 150), tol=1e-10, max_iter=1000).fit(*iris)
+    linear = LogisticRegression(alpha=0.01 * 150, tol=1e-10, max_iter=1000).fit(*iris)
     np.testing.assert_allclose(net.coefs_[0], linear.coef_.T, atol=1e-5)
     assert net.n_iter_ == 300
     assert net.loss_ == pytest.approx(log_loss(iris[1], net.predict_proba(iris[0])))

@@ -48,16 +48,16 @@ def packed(found):
 
 def test_a_swept_parameter_gives_scikit_learns_validation_curve():
     strengths = [0.001, 0.01, 1]
-    found = sweep(X, y, estimator=LogisticRegression(), params={"C": strengths}, repeats=3)
+    found = sweep(X, y, estimator=LogisticRegression(), params={"alpha": strengths}, repeats=3)
     train, val = validation_curve(
         make_pipeline(StandardScaler(), LogisticRegression()),
         X,
         y,
-        param_name="logisticregression__C",
+        param_name="logisticregression__alpha",
         param_range=strengths,
         cv=[(split.train, split.val) for split in splits_of(found)],
     )
-    assert list(found.scores) == ["name", "params.C", "repeat", "train_score", "val_score"]
+    assert list(found.scores) == ["name", "params.alpha", "repeat", "train_score", "val_score"]
     np.testing.assert_allclose(found.scores.train_score, train.ravel())
     np.testing.assert_allclose(found.scores.val_score, val.ravel())
     drawn = against_keys(sections_of(found._sweep)[0])[0]["data"]["values"]
@@ -277,3 +277,10 @@ def test_from_the_command_to_runs_a_report_predictions_and_an_export(estimator, 
     else:
         again = stored.rerun(tracking=False).results
         assert again.val_score.tolist() == stored.results.val_score.tolist()
+
+
+def test_an_estimator_that_needs_dense_rows_is_refitted_on_many_categories():
+    codes = np.arange(400) % 40
+    table = pd.DataFrame({"town": [f"town {it}" for it in codes]})
+    found = sweep(table, codes % 2 == 0, estimator=GaussianNB(), repeats=2)
+    assert found.model.predict(table[:4]).tolist() == [True, False, True, False]

@@ -57,7 +57,7 @@ def test_iris_is_never_overfit_by_chance():
 
 def test_network_without_a_training_error_is_not_underfit_beside_a_better_one():
     narrow, _wide = verdicts_of("-m dataset=wine width=8,64")
-    assert "is 1.000" in narrow.reason
+    assert "Training 1.000" in narrow.reason
     assert str(narrow) == "overfit, data"
 
 

@@ -18,9 +18,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.decomposition import PCA
-from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 
 from nnexp import sweep
@@ -229,7 +228,7 @@ def test_numbers_keep_their_decimals_and_placeholders_are_gaps():
     np.testing.assert_array_equal(found, [*numbers[:-2], np.nan, np.nan])
 
 
-@pytest.mark.parametrize("estimator", [DummyClassifier(), KNeighborsClassifier()], ids=str)
+@pytest.mark.parametrize("estimator", [NearestCentroid(), KNeighborsClassifier()], ids=str)
 def test_estimator_that_does_not_convert_is_refused_by_name(estimator):
     with pytest.raises(InputError, match=f"cannot be written.* its {type(estimator).__name__}"):
         to_onnx(fitted(*load_iris(return_X_y=True), estimator=estimator))

@@ -61,7 +61,7 @@ def encoding_of(path: Path, named: str, usual: str) -> str:
     choices = ["utf-8", WESTERN if usual == "auto" else usual] if named == "auto" else [named]
     try:
         "a".encode(choices[-1])
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"dataset.encoding names no known encoding: {named!r}.") from None
     if b"\0" in content[:4]:  # UTF-16 without a mark would pass for UTF-8
         choices = choices[-1:]

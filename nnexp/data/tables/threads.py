@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import pyarrow as pa
 
 LONG_TABLE = 50_000  # rows
 MOST_THREADS = 4  # each holds several copies of a column
 
-Key = TypeVar("Key")
-Answer = TypeVar("Answer")
 
-
-def by_column(
+def by_column[Key, Answer](
     function: Callable[[Key], Answer], keys: Iterable[Key], n_rows: int
 ) -> dict[Key, Answer]:
     """`function` of each key, in their order. Of several errors, the first column's is raised."""

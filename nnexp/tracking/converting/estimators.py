@@ -3,23 +3,21 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import reduce
-from importlib import import_module
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
-from sklearn import linear_model, neighbors
+import skl2onnx
+from sklearn import neighbors
 from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from nnexp.engine import parts
 from nnexp.estimators.base import BaseNetwork
 from nnexp.estimators.classifier import NeuralNetworkClassifier
 from nnexp.estimators.regressor import NeuralNetworkRegressor
-from nnexp.models.wrappers import AsFloat32, NumberedClasses
+from nnexp.models.wrappers import NumberedClasses
 from nnexp.network import NeuralNetwork
 from nnexp.tracking.converting.graph import OPSETS, NotConvertibleError, Value, joined
 
@@ -92,11 +90,6 @@ def _unscaled(wrapper: TransformedTargetRegressor, X: Value) -> Value:
     return estimated(wrapper.regressor_, X).op("Mul", scaler.scale_).op("Add", scaler.mean_)
 
 
-def _chained(pipeline: Pipeline, X: Value) -> Value:
-    is_own = len(pipeline) == 2 and type(pipeline[0]) is AsFloat32
-    return estimated(pipeline[1], X) if is_own else _by_skl2onnx(pipeline, X)
-
-
 def _with_ties(estimator: Any, _: Value) -> Value:
     name = type(estimator).__name__
     raise NotConvertibleError(f"its {name} would choose others among equally near rows")
@@ -104,7 +97,7 @@ def _with_ties(estimator: Any, _: Value) -> Value:
 
 def _by_skl2onnx(estimator: Any, X: Value) -> Value:
     try:
-        model = _skl2onnx().to_onnx(
+        model = skl2onnx.to_onnx(
             _with_float32_thresholds(estimator),
             np.zeros((1, estimator.n_features_in_), np.float32),
             options={"zipmap": False} if is_classifier(estimator) else None,
@@ -123,14 +116,6 @@ def _by_skl2onnx(estimator: Any, X: Value) -> Value:
     return answers.op("Equal", classes).cast(np.float64)
 
 
-def _skl2onnx() -> Any:
-    """Its release 1.20 imports two classes that scikit-learn 1.10 no longer has."""
-    names = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
-    gone = {name: type(name, (), {}) for name in names if not hasattr(linear_model, name)}
-    with patch.dict(vars(linear_model), gone):
-        return import_module("skl2onnx")
-
-
 def _with_float32_thresholds(estimator: Any) -> Any:
     """skl2onnx rounds boosting's to the nearest, which sends some rows down the other branch."""
     estimator = deepcopy(estimator)
@@ -145,7 +130,6 @@ ESTIMATORS: dict[type, Callable[[Any, Value], Value]] = {
     NeuralNetworkClassifier: _probabilities,
     NeuralNetworkRegressor: _values,
     NumberedClasses: _renumbered,
-    Pipeline: _chained,
     neighbors.KNeighborsClassifier: _with_ties,
     neighbors.KNeighborsRegressor: _with_ties,
     TransformedTargetRegressor: _unscaled,

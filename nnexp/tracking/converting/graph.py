@@ -19,7 +19,7 @@ class NotConvertibleError(Exception):
     """Its message names the part of the model."""
 
 
-def _operator(kind: str) -> Callable[["Value", Any], "Value"]:
+def _operator(kind: str) -> Callable[[Value, Any], Value]:
     return lambda value, other: value.op(kind, other)
 
 
@@ -27,11 +27,11 @@ def _operator(kind: str) -> Callable[["Value", Any], "Value"]:
 class Value:
     """A tensor of rows × columns. Text has the dtype `object`."""
 
-    graph: "Graph"
+    graph: Graph
     name: str
     dtype: Any
 
-    def op(self, kind: str, *others: Any, **attributes: Any) -> "Value":
+    def op(self, kind: str, *others: Any, **attributes: Any) -> Value:
         """Those of `others` that are not values become constants of this one's dtype."""
         operands = [self.graph.constant(it, self.dtype) for it in others]
         dtype = np.bool_ if kind in CONDITIONS else self.dtype
@@ -46,32 +46,32 @@ class Value:
     __and__ = _operator("And")
     __or__ = _operator("Or")
 
-    def cast(self, dtype: Any) -> "Value":
+    def cast(self, dtype: Any) -> Value:
         if dtype == self.dtype:
             return self
         return self.graph.node("Cast", [self], dtype, to=_element_type(dtype))
 
-    def replaced(self, condition: "Value", other: Any) -> "Value":
+    def replaced(self, condition: Value, other: Any) -> Value:
         other = self.graph.constant(other, self.dtype)
         return self.graph.node("Where", [condition, other, self], self.dtype)
 
-    def clipped(self, low: Any, high: Any) -> "Value":
+    def clipped(self, low: Any, high: Any) -> Value:
         return self.op("Max", low).op("Min", high)
 
-    def take(self, places: Any, axis: int = 1) -> "Value":
+    def take(self, places: Any, axis: int = 1) -> Value:
         return self.op("Gather", self.graph.constant(places, np.int64), axis=axis)
 
-    def across(self, reduction: str) -> "Value":
+    def across(self, reduction: str) -> Value:
         """Such as each row's `ReduceSum`."""
         return self.op(reduction, self.graph.constant([1], np.int64))
 
-    def is_among(self, numbers: Sequence[float]) -> "Value":
+    def is_among(self, numbers: Sequence[float]) -> Value:
         """As far as float32 tells them apart, in which they were given."""
         cells = self.cast(np.float32).op("Unsqueeze", self.graph.constant([1], np.int64))
         hits = cells.op("Equal", np.reshape(numbers, (-1, 1))).cast(np.float32)
         return hits.op("ReduceSum", self.graph.constant([1], np.int64), keepdims=0) > 0
 
-    def refusing(self, is_bad: "Value", message: str) -> "Value":
+    def refusing(self, is_bad: Value, message: str) -> Value:
         """ONNX cannot raise an error, but a runtime names the node whose index is out of range."""
         index = is_bad.cast(np.float32).op("ReduceSum", keepdims=0).cast(np.int64)
         alone = self.op("Unsqueeze", self.graph.constant([0], np.int64))
