@@ -28,6 +28,7 @@ SECTIONS = {
     "compare": ("compare", "errors", 1),
     "intervals": ("intervals", "coverage", 2),
     "sweeps": ("commands", "sweeps", 2),
+    "bare": ("library", "against_bare_fits", 2),
     "python": ("library", "against_grid_search", 2),
     "wide": ("library", "wide", 2),
     "commands": ("commands", "commands", 2),

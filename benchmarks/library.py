@@ -3,22 +3,25 @@
 import io
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification, make_friedman1, make_moons
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import nnexp
 from benchmarks.commands import NNEXP, empty_folder, run
 from benchmarks.peers import mlp_settings
 from benchmarks.timing import best_times, header, row
+from nnexp.data.preparing import prepare
 from nnexp.data.splitting import draw_split
 
 
@@ -54,6 +57,49 @@ def against_grid_search() -> None:
     header("Six networks on digits", "time", "ratio")
     for name, seconds in times.items():
         row(name, f"{seconds:.2f} s", f"{times['GridSearchCV'] / seconds:.1f}×")
+
+
+def against_bare_fits() -> None:
+    """Bare is the same networks' fits, with validation curves, on two threads."""
+    wide_data = make_classification(4000, 400, n_informative=40, n_classes=10, random_state=0)
+    moons = make_moons(1000, noise=0.25, random_state=0)
+    many = {"hidden": [1, 2], "width": range(2, 42, 2), "l2": list(np.geomspace(1e-5, 0.1, 10))}
+    cases: dict[str, tuple[Any, dict[str, Any]]] = {
+        "4,000 × 400, ten classes; 2 networks": (wide_data, {"hidden": [1, 2], "epochs": 15}),
+        "50,000 × 20, a regression; 3 networks": (
+            make_friedman1(50_000, 20, noise=1, random_state=0),
+            {"hidden": [1, 2, 3], "epochs": 10},
+        ),
+        "digits; 6 networks": (
+            load_digits(return_X_y=True),
+            {"hidden": [1, 2, 3], "width": [8, 64]},
+        ),
+        "moons; 400 configurations": (moons, many | {"epochs": 30}),
+    }
+    header("Work", "Bare", "Sweep", "Into MLflow", "More for each run")
+    for name, (data, keys) in cases.items():
+        sweep = partial(_quietly, nnexp.sweep, *data, **keys)
+        trials = [entry.trial for entry in sweep(tracking=False)._sweep.entries]
+        with empty_folder() as folder, chdir(folder):
+            contenders = {"bare": _bare(trials), "sweep": partial(sweep, tracking=False)}
+            bare, alone, stored = best_times(contenders | {"stored": sweep}, rounds=2).values()
+        each = f"{1e3 * (stored - alone) / len(trials):.0f} ms" if len(trials) > 100 else ""
+        row(name, *(f"{seconds:.2f} s" for seconds in (bare, alone, stored)), each)
+
+
+def _bare(trials: list[Any]) -> Callable[[], Any]:
+    dataset, settings = trials[0].dataset, trials[0].data
+    splits = [prepare(dataset, draw_split(dataset, settings, at), settings) for at in range(5)]
+    jobs = [(trial.model.estimator(), rows) for trial in trials for rows in splits]
+
+    def fit(net: Any, rows: Any) -> None:
+        net.fit(rows.X_train, rows.y_train, X_val=rows.X_val, y_val=rows.y_val)
+
+    def fit_all() -> None:
+        with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+            list(pool.map(fit, *zip(*jobs, strict=True)))
+
+    return fit_all
 
 
 def _table(n_rows: int) -> pd.DataFrame:

@@ -158,7 +158,10 @@ def _table(entries: Sequence[Entry], keys: list[str], is_terminal: bool) -> Tabl
         show_edge=False,
         collapse_padding=is_terminal,
     )
-    for title in keys if is_by_key else ["configuration"]:
+    titles = keys if is_by_key else ["configuration"]
+    if len(entries) == 1 and entries[0].winner:  # the next lines name it
+        titles = []
+    for title in titles:
         table.add_column(title, overflow="fold")
     if has_sizes:
         table.add_column("parameters", justify="right", no_wrap=True)
@@ -166,11 +169,9 @@ def _table(entries: Sequence[Entry], keys: list[str], is_terminal: bool) -> Tabl
         table.add_column(title, justify="right", no_wrap=True)
     table.add_column("verdict", no_wrap=True)
     for entry, values in zip(entries, by_key, strict=True):
+        cells = (values if is_by_key else [entry.name])[: len(titles)]
         table.add_row(
-            *(
-                Text(printable(cell), "bold" if entry.winner else "")
-                for cell in (values if is_by_key else [entry.name])
-            ),
+            *(Text(printable(cell), "bold" if entry.winner else "") for cell in cells),
             *([wording.size(entry.result)] if has_sizes else []),
             wording.score(entry.result, "train_score"),
             wording.score(entry.result, "val_score"),
