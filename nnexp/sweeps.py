@@ -152,7 +152,8 @@ def as_judged(stored: Sweep) -> Sweep:
 def _with_playback(sweep: Sweep, fitter: Fitter) -> Sweep:
     recordings = {}
     for entry in playback.worth_showing(sweep.entries):
-        rows, fit = fitter.rows(entry.trial, 0), fitter.fit(entry.trial, 0)
+        rows = fitter.rows(entry.trial, 0)
+        fit = fitter.fit(entry.trial, 0, pauses=playback.pauses_for(entry.trial))
         recordings[entry] = fitter.submit(playback.record, entry.trial, rows, fit)
     shown = {entry: result_of(recording) for entry, recording in recordings.items()}
     return replace(sweep, entries=[replace(it, playback=shown.get(it)) for it in sweep.entries])

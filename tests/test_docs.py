@@ -20,6 +20,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     "name",
@@ -39,6 +40,7 @@ def test_python_examples_run(name, here):
         exec(example, names)
 
 
+@pytest.mark.slow
 def test_sweep_commands_are_valid():
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [

@@ -6,6 +6,7 @@ A compiled part is passed to the engine by its address, so one compiled engine s
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from types import FunctionType
 from typing import Any
 
@@ -138,6 +139,9 @@ def as_pointer(function: Function, arguments: tuple[Any, ...], cache_name: str =
         function.__qualname__ += f"_{cache_name}"
         cache_on_disk(pointer, function)
     pointer.compile(signature := types.void(*arguments))
+    # Numba looks the address up in every call of the engine, under a lock that all threads share.
+    library = pointer.overloads[arguments].library
+    library.get_pointer_to_function = cache(library.get_pointer_to_function)
     pointer._numba_type_ = types.FunctionType(signature)
     return pointer
 

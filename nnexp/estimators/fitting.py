@@ -34,6 +34,7 @@ from nnexp.network import NeuralNetwork, prepare_loss
 
 BRIEF_WORK = 2e8  # parameters × rows × epochs that are over in about a tenth of a second
 EPOCHS_AT_A_TIME = 2**16  # so that `epochs=10**9, patience=10` asks for no memory in advance
+_VALIDATED = pd.Index(CURVES[1:])  # making it takes a tenth as long as a toy fit
 COPIES_OF_PARAMETERS, COPIES_FOR_LBFGS = 8, 64
 HALT: ContextVar[Integers] = ContextVar("halt")  # setting its one element ends this thread's fits
 
@@ -89,7 +90,7 @@ def history_of(curves: Floats) -> pd.DataFrame:
     epochs = pd.RangeIndex(1, len(curves) + 1, name="epoch")
     if len(curves) and np.isnan(curves[:, training.VAL_LOSS]).all():
         return pd.DataFrame({"train_loss": curves[:, training.RUNNING_LOSS]}, epochs)
-    return pd.DataFrame(curves[:, 1:], epochs, list(CURVES[1:]), copy=True)
+    return pd.DataFrame(curves[:, 1:], epochs, _VALIDATED.copy(), copy=True)
 
 
 def run_epochs(

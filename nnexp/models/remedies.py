@@ -26,7 +26,7 @@ def worth_trying(
     if scale.perfect - val <= small and not evidence.is_unstable:
         return []
     # A closer fit cannot help a network that fits its rows far better than anything validates.
-    reachable = val + evidence.shortfall * scale.unit if evidence.reference else scale.perfect
+    reachable = val + evidence.shortfall * scale.unit if evidence.has_references else scale.perfect
     if train < min(scale.perfect - small / 2, reachable + 4 * small):
         remedies += [*_for_longer(config, course), *_for_pace(config), *_for_capacity(config)]
     elif evidence.is_unstable:

@@ -115,6 +115,9 @@ def _others(entry: Entry, sweep: Sweep) -> str:
     if best:
         lead = " (better)" if _is_better(best, entry, sweep) else ""
         scores[best.name] = reference_score(best, entry) + lead
+    elif others := [it for it in references if it.name != result.config["estimator"]]:
+        leader = max(others, key=lambda it: data.sign * it.scores[0])
+        scores[leader.name] = reference_score(leader, entry)
     for name in ("boosting", "linear"):
         if name in by_name and name != result.config["estimator"]:
             scores.setdefault(name, reference_score(by_name[name], entry))

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +17,6 @@ from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split, known_groups_split
 from nnexp.estimators.fitting import HALT
 from nnexp.models.protocol import Fit, Sides
-from nnexp.study import playback
 from nnexp.study.trial import INPUT_KEYS, Trial
 
 Repeat = int | Literal["known groups"]
@@ -32,6 +31,7 @@ _PREPARING = Lock()  # it holds the GIL anyway, and two at once would take twice
 class _Kept(NamedTuple):
     epochs: int
     has_curves: bool
+    has_pauses: bool
     n_bytes: float
     future: Future[Fit]
 
@@ -77,20 +77,23 @@ class Fitter:
             splits[repeat] = self.submit(_prepared, trial, repeat)
         return splits[repeat]
 
-    def fit(self, trial: Trial, repeat: Repeat, *, with_curves: bool = False) -> Future[Fit]:
-        """Without curves, only the validation score is measured."""
+    def fit(
+        self, trial: Trial, repeat: Repeat, *, with_curves: bool = False, pauses: Sequence[int] = ()
+    ) -> Future[Fit]:
+        """Without curves, only the validation score is measured. `pauses` are playback's."""
         model = trial.model
         key: tuple[Any, ...] = (preparation_of(trial), repeat, model.family())
         if measures := trial.given["measure"]:  # the epochs that are measured depend on the last
             key += (repr(measures), model.epochs)
         family = self._fits[key] = self._fits.pop(key, [])
         usable = [it for it in family if it.epochs <= model.epochs and it.has_curves >= with_curves]
+        usable = [it for it in usable if it.has_pauses or not pauses]
         longest = max(usable, key=lambda kept: kept.epochs, default=None)
         if longest and longest.epochs == model.epochs:
             return longest.future
         rows, earlier = self.rows(trial, repeat), longest.future if longest else None
-        future = self.submit(_scored_fit, trial, repeat, rows, earlier, with_curves)
-        family.append(_Kept(model.epochs, with_curves, _n_bytes(trial), future))
+        future = self.submit(_scored_fit, trial, rows, earlier, with_curves, pauses)
+        family.append(_Kept(model.epochs, with_curves, bool(pauses), _n_bytes(trial), future))
         self._n_bytes += family[-1].n_bytes
         if len(family) > MOST_OF_A_FAMILY:
             self._n_bytes -= family.pop(0).n_bytes
@@ -131,16 +134,15 @@ def _prepared(trial: Trial, repeat: Repeat) -> Prepared:
 
 def _scored_fit(
     trial: Trial,
-    repeat: Repeat,
     prepared: Future[Prepared],
     earlier_fit: Future[Fit] | None,
     with_curves: bool,
+    shown: Sequence[int],
 ) -> Fit:
     rows, earlier = prepared.result(), earlier_fit.result() if earlier_fit else None
     if earlier and earlier.estimator is None:
         return earlier
     model, config = trial.model, trial.config
-    shown = playback.pauses_for(trial) if repeat == 0 else []
     measured = trial.measures.pauses(model.epochs, bool(config["patience"])) if with_curves else []
     pauses = sorted({*shown, *measured})
     fit = model.fit(rows, with_curves=with_curves, earlier=earlier, pauses=pauses)

@@ -53,6 +53,7 @@ def gather_evidence(
             [it for it in own if "train_size" not in it.changes] + neighbours[entry],
             rival,
             reference,
+            has_references=bool(references),
             was_tried=entry.trial in tried and entry.trial.is_network,
             other_rows=next((it for it in own if "train_size" in it.changes), None),
             is_unstable=entry.trial.is_network and "loss" not in own_parts and _is_unstable(result),

@@ -32,7 +32,7 @@ SHADES = 8  # of each colour, for how sure or how large a value is
 def pauses_for(trial: Trial) -> Sequence[int]:
     """Of its first repeat. In an ensemble they would show only the first member."""
     is_shown = kind_of(trial.dataset) in ("line", "plane") and trial.config["ensemble"] == 1
-    return PAUSES if is_shown else ()
+    return PAUSES if is_shown and trial.is_network else ()
 
 
 def worth_showing(entries: Sequence[Entry]) -> list[Entry]:

@@ -1,5 +1,6 @@
 """What other models reach on a sweep's splits. Curves alone cannot tell weak from noisy."""
 
+import math
 from statistics import fmean
 
 from nnexp.config import Config, as_list
@@ -14,6 +15,7 @@ from nnexp.study.trying import merits_of, work_of
 MOST_CELLS = {"boosting": 5_000_000, "other": 1_000_000}
 MOST_ROWS = {"boosting": 100_000, "svm": 2_000, "other": 10_000}
 SLOW_TO_PREDICT, MOST_PREDICTED = ("svm", "neighbours"), 10_000  # validation rows
+MOST_SVM_WORK = 2e8  # pairs of rows × inputs
 MOST_TREES = 2_000  # boosting grows one for each class in each round
 FEW_CLASSES = 3  # with more, boosting takes longer than a sweep's networks
 FEW_ROWS = 1_000  # validation rows; with more, one split tells which model leads
@@ -23,7 +25,7 @@ SHORT_BOOSTING = {"max_iter": 25, "learning_rate": 0.3, "max_bins": 32}
 
 
 def fit_references(entries: list[Entry], fitter: Fitter) -> tuple[Reference, ...]:
-    """For one data setting. A costly one goes beyond the first split only if it leads."""
+    """For one data setting. A costly one goes beyond the first split only if it is the best."""
     entry = entries[0]
     data, n_repeats = entry.result.data, entry.trial.data.repeats
     changes = {name: _changes(name, entry.trial, data) for name in _names(entry.trial, data)}
@@ -45,7 +47,10 @@ def fit_references(entries: list[Entry], fitter: Fitter) -> tuple[Reference, ...
     if merits:
         n_shared = min(map(len, merits.values()))
         leader = max(merits, key=lambda name: fmean(merits[name][:n_shared]))
-        merits[leader] = merits_of([(trials[leader], n_repeats)], fitter)[0] or merits[leader]
+        own = [it.result.merits("val")[:n_shared] for it in entries if not it.result.diverged_at]
+        is_ahead = all(fmean(merits[leader][:n_shared]) > fmean(each) for each in own)
+        if is_ahead or not is_costly(leader):
+            merits[leader] = merits_of([(trials[leader], n_repeats)], fitter)[0] or merits[leader]
     return tuple(
         Reference(name, [data.sign * merit for merit in found], changes[name])
         for name, found in merits.items()
@@ -70,6 +75,9 @@ def _boosting_work(entry: Entry, changes: Config) -> float:
 
 def _most_rows(name: str, data: DataFacts) -> int:
     n_cells, n_rows = (it.get(name, it["other"]) for it in (MOST_CELLS, MOST_ROWS))
+    if name == "svm":  # it compares every training row with every other row
+        n_pairs = MOST_SVM_WORK / data.n_inputs
+        n_rows = min(n_rows, int(math.sqrt(n_pairs + data.n_val**2 / 4) - data.n_val / 2))
     return max(min(n_cells // data.n_inputs, n_rows), 200, 2 * data.n_classes)
 
 

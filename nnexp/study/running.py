@@ -18,7 +18,7 @@ from nnexp.data.settings import CLASSIFICATION
 from nnexp.data.splitting import rows_for_test
 from nnexp.engine.compilation import Floats
 from nnexp.models.protocol import CURVE_NAMES, Fit
-from nnexp.study import diagnostics
+from nnexp.study import diagnostics, playback
 from nnexp.study.fingerprints import LIBRARIES
 from nnexp.study.fitting import Fitter, preparation_of
 from nnexp.study.results import DataFacts, Entry, Failure, Result
@@ -46,6 +46,8 @@ class Runner:
         self._started: list[_Started] = []
         self._facts: dict[str, DataFacts] = {}
         self._n_given = 0
+        # In a larger sweep, it is quicker to train the few that are shown once more.
+        self._shows_all = len(trials) <= 2 * playback.MOST_SHOWN["plane"]
         self._top_up()
 
     @property
@@ -74,7 +76,9 @@ class Runner:
             trial = self._waiting.pop()
             repeats = range(trial.data.repeats)
             rows = [self._fitter.rows(trial, repeat) for repeat in repeats[:BASELINE_REPEATS]]
-            fits = [self._fitter.fit(trial, repeat, with_curves=True) for repeat in repeats]
+            pauses = playback.pauses_for(trial) if self._shows_all else ()
+            fits = [self._fitter.fit(trial, 0, with_curves=True, pauses=pauses)]
+            fits += [self._fitter.fit(trial, repeat, with_curves=True) for repeat in repeats[1:]]
             self._started.append(_Started(trial, rows, fits))
 
     def _outcome(

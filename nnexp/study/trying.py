@@ -15,7 +15,7 @@ from nnexp.verdicts.evidence import SMALL_GAIN, Evidence, Remedy
 from nnexp.verdicts.rules import could_lack_rows, is_settled
 from nnexp.workers import result_of
 
-SHARE_OF_WORK = 0.4  # of the sweep's own
+SHARE_OF_WORK = 0.25  # of the sweep's own
 SMALL_SWEEP, SMALL_SWEEPS_WORK = 12, 6e10  # configurations; about five seconds of one core
 ROW_WORK, FIT_WORK = 300, 1e7  # in parameters × rows: what a row and a fit cost at the least
 FIRST_REPEATS = 2  # a remedy that gains little in these gets no more

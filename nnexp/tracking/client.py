@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
 from nnexp.tracking import descriptions, models, sqlite, view
@@ -112,7 +112,9 @@ class Client:
         with explaining(self.location, "read the model from"):
             models.download(self.location.uri, model_uri, folder)
 
-    def runs(self, most: int | None = None, /, **tags: str) -> list[StoredRun]:
+    def runs(
+        self, most: int | None = None, /, *, in_bin: bool = False, **tags: str
+    ) -> list[StoredRun]:
         """nnexp's runs that have these tags: the latest command's first, then the newest."""
         conditions = ["tags.`nnexp.format` LIKE '%'"]
         # nnexp's own tag values have no quotes, so one that has can match nothing anyway.
@@ -125,6 +127,7 @@ class Client:
                 page = self._mlflow.search_runs(
                     [self.experiment_id],
                     " AND ".join(conditions),
+                    ViewType.DELETED_ONLY if in_bin else ViewType.ACTIVE_ONLY,
                     max_results=most or 500,
                     order_by=["tags.`nnexp.started` DESC", "attributes.start_time DESC"],
                     page_token=token,

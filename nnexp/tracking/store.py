@@ -108,11 +108,11 @@ class MlflowStore(Store):
         self._writer.shutdown()
 
     def deleted(self, sweep: Sweep) -> list[Entry]:
-        stored = {run.id for run in self._ask(lambda: self.client.runs(sweep=sweep.id))}
-        kept = [it for it in map(self._run_id, sweep.entries) if it in stored]
+        in_bin = {it.id for it in self._ask(lambda: self.client.runs(in_bin=True, sweep=sweep.id))}
+        kept = [it for it in map(self._run_id, sweep.entries) if it not in in_bin]
         if kept and not self._ask(lambda: self.client.has_file(kept[0], "result.json")):
             raise StoreError(f"This sweep's files are gone from the MLflow store {self._location}.")
-        return [entry for entry in sweep.entries if self._run_id(entry) not in stored]
+        return [entry for entry in sweep.entries if self._run_id(entry) in in_bin]
 
     def count_tests(self, sweep: Sweep) -> int:
         if not (sweep.winners and sweep.winners[0].result.data.n_test):
@@ -196,16 +196,17 @@ class MlflowStore(Store):
             view_key = comparisons.key_of(ranked[0].trial)
             for rank, (entry, colour) in enumerate(zip(ranked, run_colours(), strict=False), 1):
                 note = note_of(sweep, entry, experiment_id, view_key, report_run_id)
-                tags = formats.sweep_tags(sweep, entry.trial) | formats.verdict_tags(entry)
+                tags = formats.verdict_tags(entry)
                 tags |= {"nnexp.position": positions[entry], "mlflow.runColor": colour}
                 tags[descriptions.NOTE_TAG] = note
                 tags["nnexp.playback"] = json.dumps(bool(entry.playback))
                 if entry.playback:
                     files = {"playback.json": json.dumps(asdict(entry.playback))}
                     self._submit(self.client.add_files, entry.run_id, files)
-                # The earlier attempt may have swept fewer keys.
-                numbers = swept_numbers(entry.trial) if entry.run_id in self._resumed else {}
-                numbers["summary/rank"] = rank
+                numbers: dict[str, float] = {"summary/rank": rank}
+                if entry.run_id in self._resumed:  # the earlier attempt may have swept fewer keys
+                    tags |= formats.sweep_tags(sweep, entry.trial)
+                    numbers |= swept_numbers(entry.trial)
                 self._submit(self.client.set_tags, entry.run_id, tags, numbers)
 
     def _save_winner(self, sweep: Sweep, entry: Entry) -> None:

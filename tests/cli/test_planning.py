@@ -151,6 +151,7 @@ def test_bad_input_gets_a_short_message(command, message):
     assert len(str(refusal.value).splitlines()) <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -248,6 +249,7 @@ def test_faulty_experiment_file_is_refused(here, text, message):
         trials_of("experiment=mine")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mine", "config"])
 @pytest.mark.parametrize(
     ("text", "expected"),
@@ -293,6 +295,7 @@ def test_config_dir_may_hold_unrelated_files(here):
     assert typed(trials_of("--config-dir . width=3")[0]) == {"width": "3"}
 
 
+@pytest.mark.slow
 def test_what_launchers_send_to_workers_holds_no_secret(here, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ | {"PORT": "1"})
     write({"experiments/mine.yaml": "tracking:\n  uri: http://me:hunter2@127.0.0.1:${oc.env:PORT}"})
@@ -347,6 +350,7 @@ def test_categorical_is_parsed_like_drop(value):
     assert categorical == drop.replace("drop", "categorical")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="needs bash")
 def test_tab_completes_in_bash(here):
     write({"experiments/mine.yaml": "", "conf/dataset/mine.yaml": "name: wine"})

@@ -87,6 +87,7 @@ def test_latest_sweep_without_a_winner_is_not_passed_over(tmp_path):
         nnexp(tmp_path, f"{words} {older}")
 
 
+@pytest.mark.slow
 def test_threshold_changes_the_answers_and_not_the_probabilities(trained):
     folder, table, _ = trained
     rarer = table.kind.value_counts().idxmin()

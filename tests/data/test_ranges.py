@@ -138,6 +138,7 @@ def test_hours_and_weekdays_are_inputs_where_they_matter(unit):
     assert len(unrelated[:-1].get_feature_names_out()) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_towns", "least"), [(300, 0.93), (1500, 0.8)])
 def test_every_town_counts(n_towns, least):
     rng = np.random.default_rng(0)

@@ -122,6 +122,7 @@ SPELLINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_the_same_values(tmp_path, spelling):
     assert_holds(load(tmp_path, SPELLINGS[spelling]), TABLE)
@@ -136,6 +137,7 @@ def test_parquet_and_excel_give_the_same_values(tmp_path, suffix, content):
     assert_holds(load(tmp_path, content, suffix), TABLE)
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 999),
     n_rows=st.integers(15, 120),

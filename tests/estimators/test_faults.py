@@ -170,6 +170,7 @@ def test_sparse_input_is_never_made_dense():
     assert peak < 5_000 * 20_000 * 8 / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", ["adam", "lbfgs"])
 def test_ctrl_c_ends_a_fit_that_would_never_finish(iris, optimizer):
     net = Classifier(epochs=1, optimizer=optimizer).fit(*iris)

@@ -25,6 +25,7 @@ def test_first_rows_need_not_show_the_targets_scale(scale, first):
     assert r2_score(Y, net.predict(X) / scale) > 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
 @pytest.mark.parametrize("loss", ["squared_error", "poisson"])
 def test_stream_of_single_rows_catches_up_with_a_fit_that_knows_the_scale(scale, loss):

@@ -58,6 +58,7 @@ def test_sparse_output_of_a_column_transformer():
     assert make_pipeline(encoder, Classifier(random_state=0)).fit(X, y).score(X, y) > 0.9
 
 
+@pytest.mark.slow
 def test_grid_search_in_two_processes_matches_one(iris):
     grid = {"neuralnetworkclassifier__epochs": [1, 100]}
     pipeline = make_pipeline(StandardScaler(), Classifier(random_state=0))

@@ -35,6 +35,7 @@ with mlflow.start_run() as mine:
 """
 
 
+@pytest.mark.slow
 def test_sweep_resumes_and_comes_back_whole(here, capsys):
     keys = {"epochs": 9, "activation": (lambda z: np.sin(z), lambda z: np.cos(z))}
     first = nnexp.sweep(X, y, hidden=[0, 1], **keys)

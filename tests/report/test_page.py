@@ -14,6 +14,8 @@ import nnexp
 from nnexp.colours import VERDICTS
 from nnexp.report.page import write_report
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)>"
 LINES = "#curves .panels > div:first-child .mark-line path"
 

@@ -12,6 +12,7 @@ from nnexp.report import files, terminal
 from nnexp.report.page import write_report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "figures"),
     [

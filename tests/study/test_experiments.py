@@ -8,6 +8,7 @@ from studies import run, trials_of, verdicts_of
 NAMES = sorted(path.stem for path in Path(__file__).parents[2].glob("experiments/*.yaml"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "search"])
 def test_runs_small(name, here):
     Path("t.csv").write_text("\n".join(f"{n / 7},{n % 2}" for n in range(40)))
@@ -18,6 +19,7 @@ def test_runs_small(name, here):
     assert all(entry.result.epochs[-1] == entry.swept["epochs"] for entry in sweep.entries)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -43,6 +45,7 @@ def test_width_trades_bias_for_variance():
     assert wide["variance"] > 3 * narrow["variance"]
 
 
+@pytest.mark.slow
 def test_error_peaks_where_parameters_match_rows():
     entries = run("experiment=double_descent width=1,8,64").entries
     small, threshold, large = (entry.result.average("val_loss") for entry in entries)

@@ -13,6 +13,7 @@ MOONS = "dataset=moons activation=tanh learning_rate=0.01"
 NOISY = "dataset=moons dataset.noise=0.4 dataset.n_samples=2000 learning_rate=0.01"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
