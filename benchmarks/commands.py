@@ -20,9 +20,8 @@ NNEXP = [sys.executable, "-m", "nnexp"]
 PLAIN = [sys.executable, str(Path(__file__).with_name("plain_sweep.py")), "hydra/launcher=joblib"]
 SMALL = "hidden=1,2,3"
 GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64 activation=relu,tanh"
-HALF_GRID = "dataset=wine,moons,digits hidden=1,3 width=16,64"
 TYPO = "depth=3"
-ROUNDS = 3
+ROUNDS = 2
 
 
 @contextmanager
@@ -59,7 +58,7 @@ def sweep_seconds(program: list[str], overrides: str) -> float:
 
 def sweeps() -> None:
     sweep_seconds(NNEXP, GRID + " epochs=1")  # fills the caches
-    cases = (SMALL, HALF_GRID, GRID)
+    cases = (SMALL, GRID)
     times = np.array(
         [
             [[sweep_seconds(p, case) for p in (NNEXP, PLAIN)] for case in cases]
@@ -68,14 +67,13 @@ def sweeps() -> None:
     )
     header("Whole process", "nnexp", "plain script", "ratio", "lowest and highest")
     for at, case in enumerate(cases):
-        _sweep_row(f"`-m {case}`", times[:, at], digits=1)
-    _sweep_row("each further configuration", (times[:, 2] - times[:, 1]) / 12, digits=2)
+        _sweep_row(f"`-m {case}`", times[:, at])
 
 
-def _sweep_row(label: str, rounds: np.ndarray, digits: int) -> None:
+def _sweep_row(label: str, rounds: np.ndarray) -> None:
     """`rounds` has nnexp's seconds and the plain script's in each row."""
     (ours, plain), ratios = np.median(rounds, axis=0), rounds[:, 1] / rounds[:, 0]
-    seconds = (f"{each:.{digits}f} s" for each in (ours, plain))
+    seconds = (f"{each:.1f} s" for each in (ours, plain))
     row(label, *seconds, f"{plain / ours:.1f}×", f"{ratios.min():.1f}×, {ratios.max():.1f}×")
 
 

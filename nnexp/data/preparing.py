@@ -122,13 +122,14 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) 
     large = [name for name in cleaner.categories if X_train[name].nunique() > MOST_CATEGORIES]
     if len(dataset.class_sizes) > MOST_ENCODED_CLASSES:
         large = []
+    has_gaps = X_train[numbers].isna().any()
     branches = [
         ("numbers", scaled(*_binning(settings)), [it for it in numbers if it not in in_time]),
         ("times", scaled(), [name for name in numbers if name in in_time]),
         ("categories", categories, list(cleaner.categories)),
         ("means", make_pipeline(target_means, StandardScaler(), narrow()), large),
         ("calendar", CalendarEncoder(list(clocks.values())), list(clocks)),
-        ("gaps", MissingIndicator(features="all"), [n for n in numbers if X_train[n].hasnans]),
+        ("gaps", MissingIndicator(features="all"), list(has_gaps.index[has_gaps])),
     ]
     joined = ColumnTransformer([(name, step, cols) for name, step, cols in branches if cols])
     # The categories are sparse, which a user's `transform_output="pandas"` would refuse.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from nnexp.report.wording import reference_score
-from nnexp.study.references import expects_boosting
+from nnexp.study.references import left_out
 from nnexp.study.results import Entry, Reference, Sweep, Winner, best_reference, scale_of
 from nnexp.verdicts.comparing import paired
 
@@ -124,9 +124,8 @@ def _others(entry: Entry, sweep: Sweep) -> str:
     scores["always one class" if data.n_classes else "always the mean"] = data.shown(data.chance)
     listed = ", ".join(f"{name} {score}" for name, score in scores.items())
     text = f"{listed}; the winner {data.shown(result.average('val_score'))} (validation)"
-    boosting = by_name.get("boosting")
-    if expects_boosting(entry.trial) and (boosting is None or boosting.changes.get("params")):
-        text += ". To save time, full boosting was left out; references=[boosting] runs it."
+    if names := ",".join(left_out(entry, references)):
+        text += f". Some were cut short or left out, to save time; references=[{names}] runs them."
     return text
 
 

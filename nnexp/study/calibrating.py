@@ -15,6 +15,7 @@ from nnexp.study.trial import Trial
 LEAST_SMOOTHING, MOST_SMOOTHING = 2e-4, 0.2  # over all classes; float32 is coarse near 1
 SCALE_SPREAD, OFFSET_SPREAD = 0.5, 0.5  # of the normal priors on log(scale) and on each offset
 LEAST_GAIN = 2.0  # in log likelihood, for each number that is fitted
+MOST_CELLS, ROWS_FOR_AN_OFFSET = 500_000, 10  # rows × classes that are fitted to; of a class
 CLEAR_GAIN = 0.02  # in balanced accuracy; a model that was trained with weights is near its best
 LOG_ODDS = np.linspace(-7, 7, 71)  # the thresholds that are tried
 POWERS = np.linspace(-0.25, 1.25, 13)  # of the classes' shares, where there are more than two
@@ -26,7 +27,9 @@ def calibrate(trial: Trial, held: HeldOut, estimator: Any) -> Calibration:
     codes, n_classes = np.searchsorted(estimator.classes_, held.y), len(estimator.classes_)
     counts = np.bincount(codes, held.weights, n_classes) + 0.5
     shares = counts / counts.sum()
-    smoothing, scale, offsets = fit_probabilities(held.answers, codes, held.weights, shares)
+    used = np.random.default_rng(0).permutation(len(codes))[: MOST_CELLS // n_classes]
+    answers, weights = held.answers[used], held.weights[used]
+    smoothing, scale, offsets = fit_probabilities(answers, codes[used], weights, shares)
     rarest = n_classes - 1 - int(trial.dataset.class_sizes[::-1].argmin())
     calibration = Calibration(smoothing, scale, offsets, np.ones(n_classes), rarest)
     return replace(calibration, weights=_weights(trial, held, estimator, calibration, shares))
@@ -60,7 +63,10 @@ def fit_probabilities(raw: Any, codes: Any, weights: Any, shares: Any) -> tuple[
     least, most = np.log([LEAST_SMOOTHING / n_classes, MOST_SMOOTHING / n_classes])
     unchanged = np.r_[least, np.zeros(2 + n_classes)]
     found = [(cost(unchanged)[0], unchanged)]
-    for offset_range, n_fitted in (((0, 0), 2), ((None, None), 1 + n_classes)):
+    tried: list[tuple[Any, int]] = [((0, 0), 2)]
+    if len(codes) >= ROWS_FOR_AN_OFFSET * n_classes:
+        tried.append(((None, None), 1 + n_classes))
+    for offset_range, n_fitted in tried:
         bounds = [(least, most), (-3, 3), (None, None), *[offset_range] * n_classes]
         best = minimize(cost, unchanged, jac=True, bounds=bounds)
         found.append((best.fun + LEAST_GAIN * n_fitted, best.x))

@@ -1,6 +1,7 @@
 """What other models reach on a sweep's splits. Curves alone cannot tell weak from noisy."""
 
 import math
+from collections.abc import Sequence
 from statistics import fmean
 
 from nnexp.config import Config, as_list
@@ -14,9 +15,9 @@ from nnexp.study.trying import merits_of, work_of
 # Bounds on the cost for large data. A model fitted on a sample only understates what is reachable.
 MOST_CELLS = {"boosting": 5_000_000, "other": 1_000_000}
 MOST_ROWS = {"boosting": 100_000, "svm": 2_000, "other": 10_000}
-SLOW_TO_PREDICT, MOST_PREDICTED = ("svm", "neighbours"), 10_000  # validation rows
+MOST_PREDICTED = 10_000  # validation rows, for the two that compare rows with rows
+MOST_SVM_CLASSES = 50  # it tells every pair of classes apart
 MOST_SVM_WORK = 2e8  # pairs of rows × inputs
-MOST_TREES = 2_000  # boosting grows one for each class in each round
 FEW_CLASSES = 3  # with more, boosting takes longer than a sweep's networks
 FEW_ROWS = 1_000  # validation rows; with more, one split tells which model leads
 FEW_CELLS = 200_000
@@ -29,7 +30,7 @@ def fit_references(entries: list[Entry], fitter: Fitter) -> tuple[Reference, ...
     entry = entries[0]
     data, n_repeats = entry.result.data, entry.trial.data.repeats
     changes = {name: _changes(name, entry.trial, data) for name in _names(entry.trial, data)}
-    if expects_boosting(entry.trial):
+    if _expects_boosting(entry.trial):
         allowed = max(LEAST_BOOSTING_WORK, work_of(entries) / n_repeats)
         if _boosting_work(entry, changes["boosting"]) > allowed:
             changes["boosting"]["params"] = SHORT_BOOSTING
@@ -57,7 +58,17 @@ def fit_references(entries: list[Entry], fitter: Fitter) -> tuple[Reference, ...
     )
 
 
-def expects_boosting(trial: Trial) -> bool:
+def left_out(entry: Entry, references: Sequence[Reference]) -> list[str]:
+    """Those that `auto` skipped or cut short, to save time. Naming them runs them."""
+    if "auto" not in as_list(entry.trial.config["references"]):
+        return []
+    is_whole = any(it.name == "boosting" and not it.changes.get("params") for it in references)
+    boosting = ["boosting"] if _expects_boosting(entry.trial) and not is_whole else []
+    present = {reference.name for reference in references}
+    return [name for name in _too_slow(entry.result.data) if name not in present] + boosting
+
+
+def _expects_boosting(trial: Trial) -> bool:
     """On a toy set it would take longer than the whole sweep."""
     is_toy = isinstance(trial.data.source, BuiltIn)
     return "auto" in as_list(trial.config["references"]) and not is_toy
@@ -81,14 +92,20 @@ def _most_rows(name: str, data: DataFacts) -> int:
     return max(min(n_cells // data.n_inputs, n_rows), 200, 2 * data.n_classes)
 
 
+def _too_slow(data: DataFacts) -> list[str]:
+    if data.n_val > MOST_PREDICTED:
+        return ["svm", "neighbours"]
+    return ["svm"] if data.n_classes > MOST_SVM_CLASSES else []
+
+
 def _names(trial: Trial, data: DataFacts) -> list[str]:
     asked = as_list(trial.config["references"])
     if "auto" not in asked:
         return [name for name in asked if name != "none"]
-    left_out = list(SLOW_TO_PREDICT) if data.n_val > MOST_PREDICTED else []
-    if not expects_boosting(trial):
-        left_out.append("boosting")
-    return [name for name in SHORT_NAMES if name not in left_out]
+    skipped = _too_slow(data)
+    if not _expects_boosting(trial):
+        skipped.append("boosting")
+    return [name for name in SHORT_NAMES if name not in skipped]
 
 
 def _changes(name: str, trial: Trial, data: DataFacts) -> Config:
@@ -101,8 +118,6 @@ def _changes(name: str, trial: Trial, data: DataFacts) -> Config:
         "jumps": 0,
         "clip": False,
     }
-    if name == "boosting" and 100 * data.n_classes > MOST_TREES:
-        changes["params"] = {"max_iter": MOST_TREES // data.n_classes}
     most = _most_rows(name, data)
     if data.n_train > most:
         changes["train_size"] = most

@@ -71,6 +71,8 @@ def check_notation(
     column: pd.Series, numbers: pd.Series, usual: tuple[str, float], short_times: str, remedy: str
 ) -> None:
     """`usual` is the notation to agree with, and the largest number that was written in it."""
+    if usual[0] == PLAIN and column.dtype.kind in "iuf":
+        return
     column, numbers = column[numbers.notna()], numbers.dropna()
     each, (expected, largest) = notations(column), usual
     for found in each.unique():

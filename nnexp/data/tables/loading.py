@@ -38,6 +38,7 @@ from nnexp.data.tables.threads import by_column
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, case_twins, is_code
 
 FEWEST_ROWS = 10
+WIDE = 200  # columns
 RARE = 6  # rows of a class
 
 
@@ -126,6 +127,8 @@ def to_dataset(table: Table, source: TableSource, validation: Table | None = Non
     if source.task == "auto":
         notes += task_hint(y, task)
     name, X = Path(source.path).name, X.reset_index(drop=True)
+    if X.shape[1] > WIDE:  # a copy joins the columns, so that taking rows is one step
+        X = X.copy()
     dataset = Dataset(name, task, X, y, target, cleaner, None, n_given_val, (), typed_classes)
     dataset = separated(dataset, dependence, source.group != "none", notes)
     return replace(dataset, notes=(*_summary(dataset), *notes, *_warnings(dataset)))
