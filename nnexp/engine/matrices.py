@@ -1,11 +1,13 @@
 """Operations on C-ordered matrices that write into memory they are given."""
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 from nnexp.engine.compilation import Floats, Integers, kernel, shared
 from nnexp.engine.native import TILE, short_tiled_dot, tiled_dot, tiled_gather, view
 
-BLAS_WORK = 2**21  # from this many multiplications on, BLAS's copying pays for itself
+# From this many multiplications on, BLAS's copying pays for itself. It does so sooner with AVX-512.
+BLAS_WORK = 2**21 if "+avx512f" in get_host_cpu_features() else 2**25
 FEW_COLUMNS = 8
 
 

@@ -37,6 +37,8 @@ def folds(
     is_free = sizes <= n_rows / 2
     pairs, n_shared = np.unique(groups * len(counts) + classes, return_counts=True)
     is_free[pairs[n_shared == counts[pairs % len(counts)]] // len(counts)] = False
+    if not is_free.any():  # among many small classes, a member has to do without some
+        is_free = sizes <= n_rows / 2
     if not is_free.any():
         raise InputError(
             f"An ensemble with patience holds out rows to stop on, and n_samples={n_rows} rows in "

@@ -19,7 +19,7 @@ SHARE_OF_WORK = 0.25  # of the sweep's own
 SMALL_SWEEP, SMALL_SWEEPS_WORK = 12, 6e10  # configurations; about five seconds of one core
 ROW_WORK, FIT_WORK = 300, 1e7  # in parameters × rows: what a row and a fit cost at the least
 FIRST_REPEATS = 2  # a remedy that gains little in these gets no more
-MANY_ROWS = 2000  # validation rows, from which one repeat tells that
+MANY_ROWS, MANY_MEMBERS = 2000, 5  # from either on, one repeat tells that
 
 
 def merits_of(asked: Sequence[tuple[Trial, int]], fitter: Fitter) -> list[list[float]]:
@@ -88,7 +88,10 @@ def _try(entries: list[Entry], evidence: dict[Entry, Evidence], fitter: Fitter) 
     tried: Tried = {entry.trial: [] for entry in entries}
     if not entries:
         return tried
-    n_first = 1 if entries[0].result.data.n_val >= MANY_ROWS else FIRST_REPEATS
+    # Many rows, or an ensemble's many members, leave little to luck.
+    first = entries[0].result
+    is_steady = first.data.n_val >= MANY_ROWS or first.config["ensemble"] >= MANY_MEMBERS
+    n_first = 1 if is_steady else FIRST_REPEATS
     pairs = [(entry, remedy) for entry in entries for remedy in _remedies(entry, evidence)]
     begun = _measured(pairs, fitter, n_first)
     gains = [_gain(evidence[entry], remedy) for entry, remedy in begun]

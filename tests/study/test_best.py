@@ -104,3 +104,11 @@ def test_each_playback_is_of_its_own_inputs():
         (alone,) = run(f"dataset=moons epochs=3 repeats=1 {entry.name}").entries
         assert entry.playback is not None
         assert entry.playback == alone.playback
+
+
+def test_an_ensemble_stops_early_though_every_group_has_a_class_of_its_own():
+    groups = np.arange(200) % 5
+    y = np.where(np.arange(200) < 20, groups + 2, np.arange(200) % 2)
+    X = np.random.default_rng(0).normal(size=(200, 1)) + 6 * y[:, None] - 4
+    net = nnexp.NeuralNetworkClassifier(ensemble=3, patience=10, random_state=0)
+    assert net.fit(X, y, groups=groups).score(X[20:], y[20:]) > 0.95
