@@ -86,6 +86,7 @@ def launch(
     from nnexp.study.trial import Trial
     from nnexp.tracking.reading import read_sweep
 
+    store.save_views()
     store.flush()
     is_sequential = (
         not command.is_multirun or "BasicLauncher" in command.base.hydra.launcher._target_

@@ -81,7 +81,8 @@ def _ending(entry: Entry, evidence: Evidence, finding: Finding) -> str:
 
 def _reaches(entry: Entry, remedy: Remedy, verb: str = "reaches") -> str:
     data, name = entry.result.data, as_words(changes_of(entry, remedy.changes))
-    if remedy.name and remedy.name != entry.name:  # another of the sweep's, or a remedy for it
+    is_neighbour = remedy.cause is not None and name
+    if remedy.name not in ("", entry.name) and not is_neighbour:  # or a remedy for that other
         is_mended = remedy.cause is None and remedy.changes
         name = f"{remedy.name} with {as_words(remedy.changes)}" if is_mended else remedy.name
     return f"{name} {verb} {data.shown(data.sign * remedy.merit)}"

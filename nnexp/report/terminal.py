@@ -25,6 +25,7 @@ NAME_WIDTH = 35  # what the other columns leave
 MOST_ROWS = 24
 TOP_ROWS = 12  # shown of a sweep with more than `MOST_ROWS`
 MOST_REASONS = 4
+FEW_WINNERS = 2  # of more, the classes and columns are left to the report
 LABEL_WIDTH = 8
 
 
@@ -132,7 +133,8 @@ def _show_winners(screen: _Screen, sweep: Sweep) -> None:
         if at:
             screen.lines("")
         for label, text in (headline(entry, sweep.beside(entry)) | context(entry, sweep)).items():
-            screen.labelled(label, text)
+            if len(winners) <= FEW_WINNERS or label not in ("Recall", "Inputs"):
+                screen.labelled(label, text)
         if (step := next_step(entry, sweep)) not in steps:
             steps.add(step)
             _show_next(screen, step, sweep)

@@ -97,6 +97,7 @@ def record(trial: Trial, rows: Future[Prepared], first_repeat: Future[Fit]) -> P
         epochs=[epoch for epoch, _ in states],
         frames=[draw(state, inputs, dataset) for _, state in states],
         units=[_units(layer, str(kind)) for layer in layers[:1] + layers[1:][-1:]],
+        dates=list(dataset.cleaner.dates),
     )
 
 

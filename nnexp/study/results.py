@@ -206,6 +206,7 @@ class Playback:
     epochs: list[int] = field(default_factory=list)
     frames: list[Any] = field(default_factory=list)  # a picture, or lines, for each of `epochs`
     units: list[list[Any]] = field(default_factory=list)  # of the first and the last hidden layer
+    dates: list[str] = field(default_factory=list)  # the `names` that count days since 1970
 
 
 @dataclass(frozen=True, eq=False)

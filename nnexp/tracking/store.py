@@ -20,7 +20,7 @@ from nnexp.tracking import descriptions, formats, resuming
 from nnexp.tracking.comparisons import Comparisons, by_data, swept_numbers
 from nnexp.tracking.location import Location, StoreError
 from nnexp.tracking.reading import read_entry, with_its_curves
-from nnexp.tracking.records import StoredRun
+from nnexp.tracking.records import Comparison, StoredRun
 from nnexp.tracking.run_notes import note_of
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ class MlflowStore(Store):
         self._connection = self._writer.submit(connect, location, create=True)
         self._queue: deque[Future[Any]] = deque([self._connection])
         self._has_stopped = False
+        self._views: list[Comparison] = []  # not saved yet
         self._unsaved: dict[Trial, Entry] = {}
         self._run_ids: dict[Trial, str] = {}  # of those that it has saved
         self._old_winners: set[str] = set()  # the earlier attempt's, by run id
@@ -80,10 +81,16 @@ class MlflowStore(Store):
     def begin(self, sweep: Sweep, trials: list[Trial], *, resume: bool) -> Sweep:
         if resume:
             sweep = self._resume(sweep, trials)
-        # Saved before the first run, so that the UI can follow the sweep as it goes.
-        comparisons = Comparisons(sweep, trials).all()
-        self._submit(lambda: self.client.save_views(comparisons))
+        self._views = Comparisons(sweep, trials).all()
+        if sweep.entries:
+            self.save_views()
         return sweep
+
+    def save_views(self) -> None:
+        """With the first run, so that the UI follows a sweep, and shows none without runs."""
+        views, self._views = self._views, []
+        if views:
+            self._submit(lambda: self.client.save_views(views))
 
     def save(self, sweep: Sweep, entry: Entry) -> None:
         def write() -> None:
@@ -92,9 +99,11 @@ class MlflowStore(Store):
             resuming.forget_unsaved(self._folder, entry.trial)
 
         self._unsaved[entry.trial] = entry
+        self.save_views()
         self._submit(write)
 
     def save_failure(self, sweep: Sweep, trial: Trial, failure: Failure) -> None:
+        self.save_views()
         self._submit(lambda: self.client.save(formats.failed_run(sweep, trial, failure.error)))
 
     def keep_up(self) -> None:

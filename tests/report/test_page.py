@@ -281,3 +281,11 @@ def test_a_row_of_many_columns_says_why_it_has_no_boundary(page, write):
     page.get_by_role("checkbox", name="dataset=wine").check()
     drawn(page)
     assert "one or two columns" in page.inner_text("#missing")
+
+
+def test_a_date_as_the_input_has_dates_on_its_axis(tmp_path):
+    days = pd.date_range("2020-01-01", periods=300)
+    table = pd.DataFrame({"day": days, "y": np.sin(np.arange(300) / 40)})
+    nnexp.sweep(table, epochs=3, repeats=1, references="none", tracking=False).report(tmp_path)
+    texts = ElementTree.parse(tmp_path / "figures/fits.svg").getroot().itertext()
+    assert any(text.startswith("2020-0") for text in texts)

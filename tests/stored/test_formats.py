@@ -4,7 +4,8 @@ Each archive is the folder that this command left, with its table's predictions 
 
     python -m nnexp -m dataset.path=table.csv hidden=0,1 epochs=20 repeats=2 hydra.sweep.dir=out
 
-Format 2 also has `bins=4 ensemble=2`, whose models hold more kinds of object.
+Format 2 also has `bins=4 ensemble=2`, whose models hold more kinds of object. Format 3 has
+those and `jumps=4 class_weight=balanced refit=all`.
 """
 
 import io
@@ -21,7 +22,7 @@ from nnexp import load_sweep
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("archive", ["format-1.tar.xz", "format-2.tar.xz"])
+@pytest.mark.parametrize("archive", [f"format-{number}.tar.xz" for number in (1, 2, 3)])
 def test_old_store_gives_its_report_and_its_models_predictions(archive, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(archive), tmp_path, filter="data")
     upgrade = [sys.executable, "-m", "mlflow", "db", "upgrade", "sqlite:///mlflow.db"]

@@ -1,12 +1,14 @@
 """What a sweep leaves for MLflow's UI, as far as no browser is needed to see it."""
 
 import json
+import time
+from _thread import interrupt_main
 from dataclasses import replace
 from itertools import combinations, islice
 from math import dist
 
 import pytest
-from command import QUICK, nnexp, runs_in
+from command import QUICK, client_of, nnexp, runs_in
 from sklearn.datasets import load_iris
 from studies import run
 
@@ -85,3 +87,19 @@ def test_the_same_call_on_two_frames_gives_views_with_different_names():
         names += [json.loads(view.tag_of(it)[1])["name"] for it in comparisons_of(found._sweep)]
     assert len(set(names)) == 2
     assert all(name.startswith("target in ") and "epochs=2" in name for name in names)
+
+
+@pytest.mark.slow
+def test_a_sweep_that_is_stopped_before_its_first_run_leaves_no_view(here):
+    def stop_once_the_store_is_open(estimator, X, y):
+        while not (here / "mlflow.db").exists():
+            time.sleep(0.1)
+        time.sleep(3)
+        interrupt_main()
+        time.sleep(3)
+        return 0
+
+    with pytest.raises(KeyboardInterrupt):
+        nnexp_sweep("iris", epochs=1, repeats=1, measure=[stop_once_the_store_is_open])
+    experiments = client_of(here).search_experiments()
+    assert not [key for each in experiments for key in each.tags if "sharedViewState" in key]

@@ -74,8 +74,8 @@ def _plane(shown: Playback) -> list[Spec]:
             "strokeWidth": 0.4,
         },
         rows=rows,
-        x=number("x", x_name, domain=[x0, x1], nice=False),
-        y=number("y", y_name, domain=[y0, y1], nice=False),
+        x=number("x", x_name, domain=[x0, x1], nice=False) | _labels(shown, 0),
+        y=number("y", y_name, domain=[y0, y1], nice=False) | _labels(shown, 1),
         **marks,
     )
     return [image, points]
@@ -83,7 +83,7 @@ def _plane(shown: Playback) -> list[Spec]:
 
 def _line(shown: Playback) -> list[Spec]:
     rows = [{"x": x, "y": z, "z": z} for x, z in zip(shown.points[0], shown.labels, strict=True)]
-    x = number("x", shown.names[0], domain=shown.extent, nice=False)
+    x = number("x", shown.names[0], domain=shown.extent, nice=False) | _labels(shown, 0)
     names = distinct_labels(shown.classes, 32) or ["model"]
     if by_class := _by_class(shown, rows):
         rows = [row | {"y": 0} for row in rows]
@@ -119,6 +119,13 @@ def _line(shown: Playback) -> list[Spec]:
         layer({"type": "circle", "size": 24}, rows=rows, **place),
         layer(line, IS_CURRENT, *each_line, *steps, **place),
     ]
+
+
+def _labels(shown: Playback, at: int) -> Spec:
+    """Of an input's axis."""
+    if shown.names[at] not in shown.dates:
+        return {}
+    return {"axis": {"labelExpr": "utcFormat(datum.value * 864e5, '%Y-%m-%d')", "tickCount": 3}}
 
 
 def _names_by_number(names: list[str]) -> Spec:
@@ -175,7 +182,7 @@ def _unit_lines(shown: Playback, outputs: list[list[float]]) -> Spec:
     lines = layer(
         {"type": "line", "strokeWidth": 1.2},
         {"flatten": ["x", "y"]},
-        x=number("x", shown.names[0], nice=False),
+        x=number("x", shown.names[0], nice=False) | _labels(shown, 0),
         y=number("y", "each unit's output"),
         color=category("unit", legend=None, scale={"range": list(colours.SERIES)}),
     )
