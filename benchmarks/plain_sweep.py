@@ -5,6 +5,8 @@ import time
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
+from unittest.mock import patch
+
 import hydra
 import numpy as np
 from hydra.core.config_store import ConfigStore
@@ -58,4 +60,5 @@ def job(config: DictConfig) -> None:
 
 if __name__ == "__main__":
     MlflowClient(URI).search_experiments()  # or the workers race to create the database
-    job()
+    with patch("argparse.ArgumentParser._check_help"):  # it refuses one of Hydra's help texts
+        job()
