@@ -48,10 +48,34 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False)
+class Tree:
+    """A regression tree in plain arrays, by node, since scikit-learn's own may not load later."""
+
+    columns: Any
+    thresholds: Any
+    children: Any  # left and right; below 0 at a leaf
+    values: Any  # a column for each target
+
+    @classmethod
+    def of(cls, fitted: Any) -> Self:
+        tree = fitted.tree_
+        children = np.c_[tree.children_left, tree.children_right]
+        return cls(tree.feature.copy(), tree.threshold.copy(), children, tree.value[:, :, 0].copy())
+
+    def predict(self, X: Any) -> Any:
+        nodes = np.zeros(X.shape[0], int)
+        while (rows := np.flatnonzero(self.children[nodes, 0] >= 0)).size:
+            at = nodes[rows]
+            goes_right = np.ravel(X[rows, self.columns[at]]) > self.thresholds[at]
+            nodes[rows] = self.children[at, goes_right.astype(int)]
+        return self.values[nodes]
+
+
+@dataclass(frozen=True, eq=False)
 class Errors:
     """How far off a regression's held-out predictions were."""
 
-    sizes: Any  # a regressor, from `with_predictions` to the usual size of a row's error
+    trees: list[Tree]  # from `with_predictions` to the usual size of a row's error
     ratios: Any  # held-out errors over their usual size: sorted, with a column for each target
 
     def margins(self, inputs: Any, predicted: Any, share: float) -> Any:
@@ -64,7 +88,8 @@ class Errors:
                 f"interval must be {most} at most, as this model has the errors of only "
                 f"{n_rows:,} held-out rows; got {share}."
             )
-        sizes = self.sizes.predict(with_predictions(inputs, predicted))
+        X = with_predictions(inputs, predicted)
+        sizes = np.mean([tree.predict(X) for tree in self.trees], axis=0)
         return sizes.reshape(predicted.shape) * self.ratios[max(rank, 1) - 1]
 
 

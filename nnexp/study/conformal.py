@@ -9,7 +9,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from nnexp.data.dataset import Dataset, Indices
 from nnexp.data.preparing import transform
-from nnexp.models.calibrated import Errors, with_predictions
+from nnexp.models.calibrated import Errors, Tree, with_predictions
 from nnexp.study.held_out import HeldOut
 
 MOST_ROWS, MOST_COLUMNS = 4000, 30  # columns that one split chooses from
@@ -41,7 +41,8 @@ def fit_errors(dataset: Dataset, held: HeldOut, preprocessor: Any) -> Errors | N
     # A size that was learnt from the row itself, its group or its period would be too apt.
     folds = GroupKFold(FOLDS).split(X, groups=_blocks(dataset, rows))
     expected = cross_val_predict(sizes, X, relative, cv=folds).reshape(y.shape)
-    return Errors(sizes.fit(X, relative), np.sort(errors / expected, axis=0))
+    trees = [Tree.of(tree) for tree in sizes.fit(X, relative).estimators_]
+    return Errors(trees, np.sort(errors / expected, axis=0))
 
 
 def _blocks(dataset: Dataset, rows: Indices) -> Indices:

@@ -113,7 +113,7 @@ class Client:
             models.download(self.location.uri, model_uri, folder)
 
     def runs(
-        self, most: int | None = None, /, *, in_bin: bool = False, **tags: str
+        self, most: int | None = None, in_bin: bool = False, /, **tags: str
     ) -> list[StoredRun]:
         """nnexp's runs that have these tags: the latest command's first, then the newest."""
         conditions = ["tags.`nnexp.format` LIKE '%'"]

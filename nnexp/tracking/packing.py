@@ -51,6 +51,7 @@ TRUSTED_TYPES = [
     "nnexp.models.calibrated.CalibratedPipeline",
     "nnexp.models.calibrated.Calibration",
     "nnexp.models.calibrated.Errors",
+    "nnexp.models.calibrated.Tree",
     "nnexp.models.wrappers.AsFloat32",
     "nnexp.models.wrappers.NumberedClasses",
     "nnexp.network.NeuralNetwork",

@@ -9,10 +9,12 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeRegressor
 
 import nnexp
 from nnexp.data.predicting import Asked, predict_rows
 from nnexp.data.splitting import final_split
+from nnexp.models.calibrated import Tree
 from nnexp.report.figures.mistakes import _mistakes
 from nnexp.study.calibrating import fit_probabilities
 from nnexp.tracking.packing import pack, unpack
@@ -244,3 +246,10 @@ def test_poisson_is_advised_for_counts_that_it_suits():
     keys = {"task": "regression", "hidden": 0, "epochs": 100}
     assert sweep(X, y, **keys).advice == {"loss": "poisson"}
     assert "loss" not in sweep(X, y + 0.5, **keys).advice
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array, sparse.csr_matrix])
+def test_a_stored_tree_predicts_as_scikit_learns(kind):
+    X, fresh = np.random.default_rng(0).normal(size=(2, 300, 4)).astype(np.float32).clip(0)
+    fitted = DecisionTreeRegressor(max_leaf_nodes=30).fit(X, X[:, :2] * X[:, 2:])
+    np.testing.assert_array_equal(Tree.of(fitted).predict(kind(fresh)), fitted.predict(fresh))

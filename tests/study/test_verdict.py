@@ -99,7 +99,7 @@ def test_next_command_reaches_the_score_that_the_reason_names(command):
 
 def test_neighbours_serve_as_remedies_and_no_advice_repeats_one():
     sweep = run("-m dataset=xor hidden=0,1 width=8,32")
-    assert sweep.entries[0].verdict.reason.rpartition("; ")[2].startswith("hidden=1 width=")
+    assert sweep.entries[0].verdict.reason.rpartition("; ")[2].startswith("hidden=1 reaches")
     assert {next_step(entry, sweep) for entry in sweep.entries} == {"python -m nnexp export winner"}
 
 
