@@ -58,7 +58,8 @@ ONNX_EXTRA = ("onnx", "onnxruntime", "skl2onnx")
 def require_onnx() -> None:
     if missing := [name for name in ONNX_EXTRA if not find_spec(name)]:
         raise InputError(
-            f"--onnx needs the extra nnexp[onnx]. Install it: pip install {' '.join(missing)}"
+            "--onnx needs the extra nnexp[onnx], and a Python that onnxruntime has a build for, "
+            f"such as 3.14. Install it: pip install {' '.join(missing)}"
         )
 
 
