@@ -23,6 +23,7 @@ from nnexp.data.encoding import CalendarEncoder, PiecewiseLinearEncoder
 from nnexp.data.ranges import RangeClipper
 from nnexp.data.settings import DataSettings
 from nnexp.data.splitting import Split, halves
+from nnexp.data.tables.columns import with_gaps
 from nnexp.data.tables.times import BIRTH_NAME
 
 MOST_CATEGORIES = 1000  # in one column, with an input each
@@ -122,14 +123,13 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) 
     large = [name for name in cleaner.categories if X_train[name].nunique() > MOST_CATEGORIES]
     if len(dataset.class_sizes) > MOST_ENCODED_CLASSES:
         large = []
-    has_gaps = X_train[numbers].isna().any()
     branches = [
         ("numbers", scaled(*_binning(settings)), [it for it in numbers if it not in in_time]),
         ("times", scaled(), [name for name in numbers if name in in_time]),
         ("categories", categories, list(cleaner.categories)),
         ("means", make_pipeline(target_means, StandardScaler(), narrow()), large),
         ("calendar", CalendarEncoder(list(clocks.values())), list(clocks)),
-        ("gaps", MissingIndicator(features="all"), list(has_gaps.index[has_gaps])),
+        ("gaps", MissingIndicator(features="all"), with_gaps(X_train[numbers])),
     ]
     joined = ColumnTransformer([(name, step, cols) for name, step, cols in branches if cols])
     # The categories are sparse, which a user's `transform_output="pandas"` would refuse.

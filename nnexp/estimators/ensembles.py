@@ -34,11 +34,12 @@ def folds(
     sizes, counts = np.bincount(groups), np.bincount(classes)
     _, strata = rarities(groups, classes)
     # Training needs a group that holds most of the rows, or all of a class.
-    is_free = sizes <= n_rows / 2
+    is_small = sizes <= n_rows / 2
+    is_free = is_small.copy()
     pairs, n_shared = np.unique(groups * len(counts) + classes, return_counts=True)
     is_free[pairs[n_shared == counts[pairs % len(counts)]] // len(counts)] = False
     if not is_free.any():  # among many small classes, a member has to do without some
-        is_free = sizes <= n_rows / 2
+        is_free = is_small
     if not is_free.any():
         raise InputError(
             f"An ensemble with patience holds out rows to stop on, and n_samples={n_rows} rows in "

@@ -34,7 +34,7 @@ from nnexp.network import NeuralNetwork, prepare_loss
 
 BRIEF_WORK = 2e8  # parameters × rows × epochs that are over in about a tenth of a second
 EPOCHS_AT_A_TIME = 2**16  # so that `epochs=10**9, patience=10` asks for no memory in advance
-_VALIDATED = pd.Index(CURVES[1:])  # making it takes a tenth as long as a toy fit
+_VALIDATED = pd.Index(CURVES[1:])  # made once, as every toy fit of a sweep needs it
 COPIES_OF_PARAMETERS, COPIES_FOR_LBFGS = 8, 64
 HALT: ContextVar[Integers] = ContextVar("halt")  # setting its one element ends this thread's fits
 

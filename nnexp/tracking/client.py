@@ -112,10 +112,14 @@ class Client:
         with explaining(self.location, "read the model from"):
             models.download(self.location.uri, model_uri, folder)
 
-    def runs(
-        self, most: int | None = None, in_bin: bool = False, /, **tags: str
-    ) -> list[StoredRun]:
+    def runs(self, most: int | None = None, /, **tags: str) -> list[StoredRun]:
         """nnexp's runs that have these tags: the latest command's first, then the newest."""
+        return self._search(ViewType.ACTIVE_ONLY, tags, most)
+
+    def deleted_runs(self, **tags: str) -> list[StoredRun]:
+        return self._search(ViewType.DELETED_ONLY, tags, None)
+
+    def _search(self, view_type: int, tags: dict[str, str], most: int | None) -> list[StoredRun]:
         conditions = ["tags.`nnexp.format` LIKE '%'"]
         # nnexp's own tag values have no quotes, so one that has can match nothing anyway.
         unquoted = {key: value.replace("'", "?") for key, value in tags.items()}
@@ -127,7 +131,7 @@ class Client:
                 page = self._mlflow.search_runs(
                     [self.experiment_id],
                     " AND ".join(conditions),
-                    ViewType.DELETED_ONLY if in_bin else ViewType.ACTIVE_ONLY,
+                    view_type,
                     max_results=most or 500,
                     order_by=["tags.`nnexp.started` DESC", "attributes.start_time DESC"],
                     page_token=token,

@@ -117,7 +117,7 @@ class MlflowStore(Store):
         self._writer.shutdown()
 
     def deleted(self, sweep: Sweep) -> list[Entry]:
-        in_bin = {it.id for it in self._ask(lambda: self.client.runs(None, True, sweep=sweep.id))}
+        in_bin = {it.id for it in self._ask(lambda: self.client.deleted_runs(sweep=sweep.id))}
         kept = [it for it in map(self._run_id, sweep.entries) if it not in in_bin]
         if kept and not self._ask(lambda: self.client.has_file(kept[0], "result.json")):
             raise StoreError(f"This sweep's files are gone from the MLflow store {self._location}.")

@@ -269,7 +269,7 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.seen is None:
             return notes
         remedy = "Write it as in the training table."
-        for name in _with_gaps(typed):
+        for name in with_gaps(typed):
             odd = comparing.unreadable(cells[name], typed[name])
             if name in (self.placeholders or {}):
                 odd = odd[~values.looks_like_number(odd)]
@@ -317,7 +317,7 @@ def _to_categories(column: pd.Series) -> pd.Series:
     return values.each_distinct(values.as_text(column), respell)
 
 
-def _with_gaps(typed: pd.DataFrame) -> list[str]:
+def with_gaps(typed: pd.DataFrame) -> list[str]:
     """Of numbers and dates."""
     has_gaps = typed.select_dtypes("number").isna().any()
     return list(has_gaps.index[has_gaps])
@@ -326,7 +326,7 @@ def _with_gaps(typed: pd.DataFrame) -> list[str]:
 def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> list[str]:
     """A note on each column where something written had to be taken as a gap."""
     notes = []
-    for name in _with_gaps(typed):
+    for name in with_gaps(typed):
         if (odd := comparing.unreadable(cells[name], typed[name])).size:
             notes.append(
                 f"Column {name}: {len(odd):,} unreadable or placeholders, taken as missing "
