@@ -1,6 +1,5 @@
 """What the classifier and the regressor share: everything but the meaning of the target."""
 
-import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,12 +8,11 @@ from itertools import repeat
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from nnexp.checks import InputError
 from nnexp.engine import parts, scores, training
@@ -41,9 +39,9 @@ from nnexp.estimators.holdout import (
     warn_if_too_few_to_stop_on,
     weighted_rows,
 )
+from nnexp.estimators.inputs import checked_inputs, checked_rows
 from nnexp.estimators.probing import bound, doubts_about
 from nnexp.estimators.settings import (
-    TRAINING_PARTS,
     NetworkSettings,
     check_settings,
     draw_seed,
@@ -51,12 +49,11 @@ from nnexp.estimators.settings import (
     hidden_widths,
     stops_on_folds,
 )
+from nnexp.estimators.storing import MODEL_FORMAT, migrated, with_parts_named
 from nnexp.estimators.targets import target_variances
 from nnexp.network import NeuralNetwork
 
 PROBE_ROWS = 32
-PLAIN_VALUES = 2**18
-MODEL_FORMAT = 3  # raise it, and migrate in `__setstate__`, when what a fit stores changes
 
 
 def supports_partial_fit(estimator: NetworkSettings) -> bool:
@@ -124,36 +121,8 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         return self._read(X, y, self.network_.parameters.dtype if resumes else None)
 
     def _read(self, X: Any, y: Any, dtype: Any) -> tuple[Any, NDArray[Any]]:
-        """Without a `dtype`, these rows determine the features and the precision."""
-        if (
-            self._is_plain(X, dtype)
-            and type(y) is np.ndarray
-            and y.shape == (len(X),)
-            and y.dtype.kind in "biuf"
-            and np.isfinite(y).all()
-        ):
-            self.n_features_in_ = X.shape[1]
-            return X, self._read_target(y)
-        X, y = validate_data(
-            self,
-            X,
-            y.to_numpy() if isinstance(y, pd.Series) else y,  # or nullable labels become floats
-            reset=dtype is None,
-            accept_sparse="csr",
-            dtype=[np.float64, np.float32] if dtype is None else dtype,
-            multi_output=True,
-        )
-        return X, self._read_target(y.toarray() if sparse.issparse(y) else y)
-
-    def _is_plain(self, X: Any, dtype: Any) -> bool:
-        """Whether `validate_data` would pass a small `X` as it is. That call is slow."""
-        if type(X) is not np.ndarray or X.ndim != 2 or hasattr(self, "feature_names_in_"):
-            return False
-        if dtype is None:
-            is_expected = X.dtype in (np.float32, np.float64)
-        else:
-            is_expected = X.dtype == dtype and X.shape[1] == self.n_features_in_
-        return bool(is_expected and 0 < X.size <= PLAIN_VALUES and np.isfinite(X).all())
+        X, y = checked_rows(self, X, y, dtype)
+        return X, self._read_target(y)
 
     def _train(
         self,
@@ -332,10 +301,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
     def _inputs(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        dtype = self.network_.parameters.dtype
-        if self._is_plain(X, dtype):
-            return X
-        return validate_data(self, X, reset=False, accept_sparse="csr", dtype=dtype)
+        return checked_inputs(self, X, self.network_.parameters.dtype)
 
     def network_targets(self, y: ArrayLike) -> Floats:
         """What `network_` is trained to output for `y`, as its `loss_and_gradients` takes it."""
@@ -366,20 +332,11 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         return [a for _, a in self.network_.forward(X)[:-1]]
 
     def __getstate__(self) -> Any:
-        """Once fitted, it only names the parts that training needs, so it loads without them."""
-        state = dict(super().__getstate__())
-        for key in TRAINING_PARTS if self.__sklearn_is_fitted__() else ():
-            module, name = getattr(state[key], "__module__", ""), parts.name_of(state[key])
-            if module != "__main__" and getattr(sys.modules.get(module), name, None) is state[key]:
-                state[key] = f"{module}.{name}"
-        return state
+        state = super().__getstate__()
+        return with_parts_named(state) if self.__sklearn_is_fitted__() else dict(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("_format", MODEL_FORMAT) > MODEL_FORMAT:
-            raise InputError("This model was saved by a newer nnexp. Upgrade nnexp to load it.")
-        if state.get("_format") == 1:  # it must go on with the rows that it held out
-            state = state | {"_groups_copies": False}
-        super().__setstate__(state)
+        super().__setstate__(migrated(state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in vars(self)

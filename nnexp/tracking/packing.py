@@ -31,7 +31,8 @@ from nnexp.checks import InputError
 from nnexp.data.dataset import Dataset
 from nnexp.data.tables.comparing import in_seen_spelling
 from nnexp.data.tables.values import MISSING_CATEGORY, as_text
-from nnexp.estimators.base import MODEL_FORMAT, BaseNetwork
+from nnexp.estimators.base import BaseNetwork
+from nnexp.estimators.storing import MODEL_FORMAT
 from nnexp.study.fingerprints import is_installed
 from nnexp.tracking.location import ARTIFACTS, StoreError
 from nnexp.tracking.records import PackedModel
