@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from nnexp.report.wording import reference_score
-from nnexp.study.references import left_out
+from nnexp.study.reference_limits import left_out
 from nnexp.study.results import Entry, Reference, Sweep, Winner, best_reference, scale_of
 from nnexp.verdicts.comparing import paired
 
