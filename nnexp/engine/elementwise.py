@@ -3,17 +3,20 @@
 Array expressions allocate a temporary for each line, which takes several times as long.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from nnexp.engine.parts import Function
+from nnexp.engine.parts import Function, with_scope
 from nnexp.engine.substitutes import SUBSTITUTES
 
 ARRAYS = ("weights[0, i]", "gradients[0, i]", "memory[0, 0, i]", "memory[1, 0, i]")
+MATH_FUNCTIONS = ("sqrt", "pow", "exp", "log", "log1p", "cos", "sin", "tanh")
 
 
 @dataclass
@@ -70,6 +73,9 @@ class _Value(NDArrayOperatorsMixin):
             raise TypeError
         self.name = self.code.name_of(value, in_array=True)
 
+    def copy(self) -> _Value:
+        return _Value(self.code, self.name, self.is_array)
+
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError
 
@@ -104,6 +110,17 @@ def as_one_loop(optimizer: Function, fixed: tuple[tuple[str, Any], ...], real: A
     return scope["take_step"]
 
 
+def _with_numpy(function: Any) -> Any:
+    """A copy that calls NumPy in place of `math`, `min` and `max`, which cannot be recorded."""
+    # Of two arguments only, as a ufunc would take a third as the place for its result.
+    extremes = {"min": lambda a, b: np.minimum(a, b), "max": lambda a, b: np.maximum(a, b)}
+    scope = extremes | function.__globals__
+    ufuncs = {name: getattr(np, name) for name in MATH_FUNCTIONS}
+    replacements = {id(getattr(math, name)): ufunc for name, ufunc in ufuncs.items()}
+    replacements[id(math)] = SimpleNamespace(vars(math) | ufuncs)
+    return with_scope(function, {name: replacements.get(id(it), it) for name, it in scope.items()})
+
+
 def _record(optimizer: Function, fixed: tuple[tuple[str, Any], ...]) -> _Code:
     code = _Code()
     weights, gradients, *memory = (code.value(place, is_array=True) for place in ARRAYS)
@@ -112,7 +129,7 @@ def _record(optimizer: Function, fixed: tuple[tuple[str, Any], ...]) -> _Code:
         name: _Value(code, f"numbers[{at}]", is_array=False) for at, name in enumerate(numbered)
     }
     rate, step = (_Value(code, name, is_array=False) for name in ("rate", "step"))
-    optimizer(weights, gradients, _Memory(memory), rate, step, **keywords)
+    _with_numpy(optimizer)(weights, gradients, _Memory(memory), rate, step, **keywords)
     for place, array in zip(ARRAYS, (weights, gradients, *memory), strict=True):
         if array is not gradients:
             code.for_each_weight.append(f"{place} = {array.name}")

@@ -117,10 +117,14 @@ def with_helpers(function: Any, callers: tuple[Any, ...] = ()) -> Any:
         return function  # a ufunc, or compiled already
     names = function.__globals__.keys() & _names_in(function.__code__)
     helpers = {it: with_helpers(function.__globals__[it], (*callers, function)) for it in names}
-    scope = function.__globals__ | helpers
+    return _inlined(with_scope(function, function.__globals__ | helpers))
+
+
+def with_scope(function: Any, scope: dict[str, Any]) -> Function:
+    """A copy with other global names."""
     copy = FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
     copy.__kwdefaults__ = function.__kwdefaults__
-    return _inlined(copy)
+    return copy
 
 
 class _Pointer(CPUDispatcher):  # type: ignore[misc]

@@ -1,5 +1,6 @@
 """A user's own optimizer, loss, initialisation and schedule, against independent arithmetic."""
 
+import math
 import pickle
 import sys
 from importlib import import_module
@@ -38,6 +39,15 @@ def with_aliases(weights, gradients, memory, rate, step):
     square[:] = np.maximum(0.99 * square, gradients**2)
     rate /= 1 - 0.9**step
     weights -= np.where(mean * gradients > 0, rate * mean / np.sqrt(square + 1e-8), 0.0)
+
+
+def warmed_adam(weights, gradients, memory, rate, step):
+    before = memory[0].copy()
+    memory[0] *= 0.9
+    memory[0] += 0.1 * gradients
+    memory[1] = 0.99 * memory[1] + 0.01 * gradients**2
+    size = rate * min(1, step / 3) * math.sqrt(1 - math.pow(0.99, step))
+    weights -= size * (memory[0] + before) / (np.sqrt(memory[1]) + 1e-3)
 
 
 def by_norm(weights, gradients, memory, rate, step):
@@ -85,7 +95,7 @@ def test_sgd_and_cross_entropy_as_own_parts_give_the_built_in_weights(iris):
     assert own.loss_curve_ == pytest.approx(built_in.loss_curve_)
 
 
-@pytest.mark.parametrize("optimizer", [ideas.lion, with_aliases, by_norm])
+@pytest.mark.parametrize("optimizer", [ideas.lion, with_aliases, warmed_adam, by_norm])
 def test_own_optimizers_and_label_smoothing_match_numpy(iris, optimizer):
     own = {"optimizer": optimizer, "loss": smoothed, "params": {"smoothing": 0.2}}
     net = Classifier(**PLAIN, **own, learning_rate=0.05).fit(*iris)
@@ -93,7 +103,8 @@ def test_own_optimizers_and_label_smoothing_match_numpy(iris, optimizer):
 
 
 def test_only_what_treats_every_weight_alike_becomes_one_loop():
-    assert as_one_loop(with_aliases, (), np.float32)
+    for optimizer in (with_aliases, warmed_adam):
+        assert as_one_loop(optimizer, (), np.float32)
     for optimizer in (by_norm, by_largest, by_step, noisy):
         assert as_one_loop(optimizer, (), np.float32) is None
 
