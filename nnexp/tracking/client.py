@@ -144,6 +144,14 @@ class Client:
                 return found
 
     def _fill(self, run_id: str, run: NewRun) -> None:
+        if run.files:  # first, as MLflow reads the whole run to find its folder
+            self.add_files(run_id, run.files)
+        if digest := run.tags.get("data.digest"):
+            name, profile = run.parameters["dataset"], {"num_rows": int(run.parameters["n_rows"])}
+            source = json.dumps({"uri": name})
+            dataset = Dataset(name, digest, "local", source, profile=json.dumps(profile))
+            used = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
+            retry_on_duplicate(lambda: self._mlflow.log_inputs(run_id, [used]))
         now, points = _now(), run.metrics
         if file := self.location.file:
             last = {point[0]: point for point in points}
@@ -152,14 +160,6 @@ class Client:
         metrics = [Metric(key, value, now, step) for key, value, step in points]
         parameters = [Param(key, value[:LONGEST_VALUE]) for key, value in run.parameters.items()]
         self._mlflow.log_batch(run_id, metrics, parameters, synchronous=True)
-        if digest := run.tags.get("data.digest"):
-            name, profile = run.parameters["dataset"], {"num_rows": int(run.parameters["n_rows"])}
-            source = json.dumps({"uri": name})
-            dataset = Dataset(name, digest, "local", source, profile=json.dumps(profile))
-            used = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
-            retry_on_duplicate(lambda: self._mlflow.log_inputs(run_id, [used]))
-        if run.files:
-            self.add_files(run_id, run.files)
 
     @contextmanager
     def _writing(self, run_id: str) -> Iterator[None]:

@@ -81,3 +81,15 @@ def test_display_plots_a_pipelines_history(iris):
     np.testing.assert_array_equal(loss.lines[1].get_ydata(), net.history_.val_loss)
     np.testing.assert_array_equal(score.lines[0].get_ydata(), net.history_.train_score)
     assert score.get_ylabel() == "accuracy"
+
+
+def test_the_terminal_names_a_single_configuration_once():
+    text = terminal.as_text(run("dataset=iris hidden=2 epochs=2 repeats=1 references=none"))
+    assert text.split()[0] == "parameters"
+    assert text.partition("Next:")[0].count("dataset=iris") == 1
+
+
+@pytest.mark.parametrize(("seeds", "n_lines"), [("0,1", 2), ("0,1,2", 0)])
+def test_the_terminal_leaves_the_columns_of_many_winners_to_the_report(seeds, n_lines):
+    text = terminal.as_text(run(f"-m dataset=moons seed={seeds} repeats=1 references=none"))
+    assert text.count("Inputs:") == n_lines
