@@ -33,7 +33,7 @@ def gather_evidence(
     trained = [entry for entry in entries if not entry.result.diverged_at]
     rivals = [Remedy(None, {}, entry.result.merits("val"), entry.name) for entry in trained]
     rivals += [
-        Remedy(None, remedy.changes, remedy.merits, entry.name)
+        _as_rival(entry, remedy, entries)
         for entry in entries
         for remedy in tried.get(entry.trial, [])
         if "train_size" not in remedy.changes
@@ -64,6 +64,14 @@ def gather_evidence(
             fails_on_test=not entry.beats_baseline,
         )
     return evidence
+
+
+def _as_rival(entry: Entry, remedy: Remedy, entries: Sequence[Entry]) -> Remedy:
+    """Where it can be, as changes to any entry, so that it can be advised to the winner."""
+    has_objects = "'<" in repr(entry.swept)  # whose names only the user knows
+    if has_objects or not all(other.trial.is_network for other in entries):
+        return Remedy(None, remedy.changes, remedy.merits, entry.name)
+    return Remedy(None, entry.swept | remedy.changes, remedy.merits)
 
 
 def _is_unstable(result: Result) -> bool:

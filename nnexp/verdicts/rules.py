@@ -179,13 +179,14 @@ def _advice(evidence: Evidence, finding: Finding) -> Remedy | None:
     is_own = remedy in (*evidence.remedies, evidence.other_rows)
     if remedy is None or remedy.name or not (is_own and evidence.helps(remedy)):
         remedy = None
-    reference = evidence.reference
-    if reference is None or not (evidence.is_winner and evidence.helps(reference)):
+    if not evidence.is_winner:
         return remedy
-    if remedy is None:
-        return reference
-    lead = (reference.merit - remedy.merit) / evidence.scale.unit
-    return reference if lead > SMALL_GAIN and not evidence.own_parts else remedy
+    others = [it for it in (evidence.rival, evidence.reference) if it and not it.name]
+    other = max(filter(evidence.helps, others), key=lambda it: it.merit, default=None)
+    margin = SMALL_GAIN / 2 * evidence.scale.unit
+    if other is None or (remedy and other.merit < remedy.merit + margin):
+        return remedy
+    return other
 
 
 def _has_a_gap(evidence: Evidence) -> bool:

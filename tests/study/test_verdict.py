@@ -153,3 +153,12 @@ def test_a_wild_validation_row_does_not_stop_the_sweep(here):
     sweep = run("dataset.path=t.csv dataset.val_path=val.csv epochs=5")
     assert np.isfinite(list(sweep.entries[0].result.summaries().values())).all()
     assert sweep.entries[0].verdict.label != "good"
+
+
+def test_the_winner_is_advised_another_networks_remedy_where_only_that_helps():
+    sweep = run("experiment=double_descent width=1,256")
+    (winner,) = sweep.winners
+    assert (winner.swept["width"], winner.verdict.advice["width"]) == (1, 256)
+    (entry,) = run(shlex.join(shlex.split(next_step(winner, sweep))[3:])).entries
+    assert f"reaches {entry.result.average('val_score'):.3f}" in winner.verdict.reason
+    assert entry.result.merit > winner.result.merit + 0.05
