@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from nnexp.checks import InputError
-from nnexp.config import RUN_KEYS, Config, flatten
+from nnexp.config import LIST_KEYS, RUN_KEYS, Config, flatten
 
 MOST_CONFIGURATIONS = 20_000
 
@@ -48,7 +48,8 @@ def check_size(n_configurations: int) -> None:
 
 def check_can_be_swept(key: str) -> None:
     if key.startswith((*RUN_KEYS, "experiment", "hydra")):
-        raise InputError(f"{key} cannot be swept: it holds for the whole sweep.")
+        brackets = f" A list has brackets: {key}=[a,b]." if key in LIST_KEYS else ""
+        raise InputError(f"{key} cannot be swept: it holds for the whole sweep.{brackets}")
 
 
 def _combinations(choices: Choices) -> Iterator[Config]:

@@ -19,6 +19,14 @@ def half_squares(outputs: Any, targets: Any) -> tuple[Any, Any]:
     return (errors**2).sum(axis=1) / 2, errors
 
 
+def smoothed(outputs: Any, targets: Any, smoothing: float = 0.1) -> tuple[Any, Any]:
+    """Cross-entropy with label smoothing. Numba's `max` takes no axis, so it goes row by row."""
+    shifted = outputs - np.array([row.max() for row in outputs]).reshape(-1, 1)
+    logs = shifted - np.log(np.exp(shifted).sum(axis=1)).reshape(-1, 1)
+    wanted = (1 - smoothing) * targets + smoothing / targets.shape[1]
+    return -(wanted * logs).sum(axis=1), np.exp(logs) - wanted
+
+
 def small(n_inputs: int, n_units: int, rng: np.random.Generator, scale: float = 0.01) -> Any:
     return rng.normal(0, scale, (n_inputs, n_units))
 

@@ -61,9 +61,9 @@ def run(
             progress.warn(f"Left out, as their runs were deleted in MLflow: {names}.")
             entries = [entry for entry in entries if entry.trial not in deleted]
             sweep = conclude(replace(trained, entries=entries), fitter)
-    sweep = replace(sweep, n_earlier_tests=store.count_tests(sweep))
+    sweep = store.with_run_ids(replace(sweep, n_earlier_tests=store.count_tests(sweep)))
     progress.answer(sweep)
-    sweep = store.conclude(sweep)
+    store.conclude(sweep)
     if write_report and sweep.entries:
         try:
             page = write_report(sweep)

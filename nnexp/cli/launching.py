@@ -122,7 +122,7 @@ def launch(
     for entry in sweep.entries:
         found.pop(entry.result.fingerprint, None)
     failures += stored.failures
-    failed, planned = {name for name, _ in failures}, {it.fingerprint: it for it in trials}
+    failed, planned = {it.name for it in failures}, {it.fingerprint: it for it in trials}
     for fingerprint, entry in found.items():
         if fingerprint in planned:
             trial = planned.pop(fingerprint)
@@ -130,7 +130,9 @@ def launch(
             trial = Trial(entry.result.config, entry.swept, _loader_in(Path.cwd()))
         entries.append(replace(entry, trial=trial))
     if command.is_grid:
-        failures += [Failure(it.name, trouble) for it in planned.values() if it.name not in failed]
+        failures += [
+            Failure(it.name, trouble, it.swept) for it in planned.values() if it.name not in failed
+        ]
     return replace(sweep, entries=entries, failures=failures)
 
 

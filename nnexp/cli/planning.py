@@ -221,11 +221,11 @@ def _choices_by_key(overrides: list[Override], is_multirun: bool, is_grid: bool)
     for key, each in by_key.items():
         if not each.is_sweep_override():
             continue
+        grid.check_can_be_swept(key)
         if not is_multirun:
             raise InputError(
                 f"{each.input_line} is a sweep, so add -m. A list has brackets: hidden=[64,32]."
             )
-        grid.check_can_be_swept(key)
         if is_grid and each.is_interval_sweep():
             raise InputError(
                 f"{each.input_line} needs a sweeper that samples; see experiment=search."

@@ -15,6 +15,8 @@ from nnexp.tracking.finding import find_sweep, find_winners, list_sweeps
 from nnexp.tracking.location import Location
 from nnexp.tracking.process import StoreProcess
 
+MOST_REFUSALS = 8
+
 
 def find_store(words: list[str], most_names: int, *more: str) -> tuple[Location, list[str], Any]:
     """Where the store is, the words that are not overrides, and the config."""
@@ -71,7 +73,7 @@ def compare(words: list[str]) -> int:
         client = mlflow.connect(location)
         sweep = read_sweep(client, find_sweep(client, *names[1:]))
     comparison = comparing.compare(sweep, names[0], options.baseline)
-    if len(sweep.entries) < sweep.n_planned:
+    if len(sweep.entries) + len(sweep.failures) < sweep.n_planned:
         _warn(f"Only {len(sweep.entries):,} of {sweep.n_planned:,} configurations have finished.")
     if options.format == "csv":
         write_csv(as_frame(comparison), sys.stdout.buffer)
@@ -101,11 +103,14 @@ def predict(words: list[str]) -> int:
                 with model_folder(client, entry) as folder:
                     _write_predictions(folder, names, config.dataset, options, trust=False)
             except InputError as refusal:  # another data set's winner may suit the file
-                refusals.append(refusal)
+                refusals.append((entry.name, refusal))
             else:
-                _warn(f"Predicted by {entry.name} on {entry.result.data.name} (run {run.id}).")
+                _warn(f"Predicted by {entry.full_name} (run {run.id}).")
                 return 0
-    raise refusals[0]
+    if len({str(refusal) for _, refusal in refusals}) == 1:
+        raise refusals[0][1]
+    lines = (f"{name}: {refusal}" for name, refusal in refusals[:MOST_REFUSALS])
+    raise InputError("\n  ".join(["No winner of the sweep can do that.", *lines]))
 
 
 def export(words: list[str]) -> int:
@@ -129,7 +134,7 @@ def export(words: list[str]) -> int:
         with TemporaryDirectory() as draft:
             download_model(client, entry, Path(draft))
             exporting.complete(Path(draft), entry, folder, with_onnx=options.onnx)
-    _warn(f"Exported {entry.name} on {entry.result.data.name}. See {folder / 'README.md'}.")
+    _warn(f"Exported {entry.full_name}. See {folder / 'README.md'}.")
     return 0
 
 

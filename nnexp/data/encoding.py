@@ -86,28 +86,21 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):  # type: ignore[m
 
 
 class CalendarEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Each date's hour and weekday, one-hot, where the training rows' target depends on them.
+    """Dates' hours or weekdays, one-hot.
 
-    `ticks_per_day` gives each column's unit: 1 for days, 86,400 for seconds.
+    `ticks_per_day` gives each column's unit: 1 for days, 86,400 for seconds. Each of `cycles` is a
+    column's place, with `hour` or `weekday`.
     """
 
-    def __init__(self, ticks_per_day: Sequence[int] = (1,)) -> None:
-        self.ticks_per_day = ticks_per_day
+    def __init__(self, ticks_per_day: Sequence[int], cycles: Sequence[tuple[int, str]]) -> None:
+        self.ticks_per_day, self.cycles = ticks_per_day, cycles
 
-    def fit(self, X: Any, y: Any) -> Self:
-        is_number = np.asarray(y).dtype.kind == "f"
-        targets = pd.DataFrame(y) if is_number else pd.get_dummies(pd.factorize(y)[0] % 20)
+    def fit(self, X: Any, y: Any = None) -> Self:
+        days = self._days(X, reset=True)
         self.parts_: list[tuple[int, str, list[int]]] = []
-        for at, days in enumerate(self._days(X, reset=True).T):
-            days, dated = days[~np.isnan(days)], targets[~np.isnan(days)].astype(float)
-            # Or a trend would hide the cycles.
-            periods = np.searchsorted(np.sort(days), days) // max(len(days) // 20, 28)
-            detrended = dated - dated.groupby(periods).transform("mean")
-            for cycle, (n_days, _) in CYCLES.items():
-                parts = _part_of(cycle, days)
-                recurs = len(days) > 28 and np.ptp(days) > 2 * n_days and np.ptp(parts) > 0
-                if recurs and (f_classif(detrended, parts)[1] < 0.01 / dated.shape[1]).any():
-                    self.parts_.append((at, cycle, np.unique(parts).astype(int).tolist()))
+        for at, cycle in self.cycles:
+            parts = np.unique(_part_of(cycle, days[:, at]))
+            self.parts_.append((at, cycle, parts[~np.isnan(parts)].astype(int).tolist()))
         return self
 
     def transform(self, X: Any) -> NDArray[Any]:
@@ -123,6 +116,24 @@ class CalendarEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _days(self, X: Any, *, reset: bool) -> Any:
         X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
         return X / self.ticks_per_day
+
+
+def cycles_that_matter(dates: NDArray[np.float64], y: Any) -> list[tuple[int, str]]:
+    """Those that the target depends on, for `CalendarEncoder`. `dates` has columns of days."""
+    is_number = np.asarray(y).dtype.kind == "f"
+    targets = pd.DataFrame(y) if is_number else pd.get_dummies(pd.factorize(y)[0] % 20)
+    found = []
+    for at, column in enumerate(dates.T):
+        days, dated = column[~np.isnan(column)], targets[~np.isnan(column)].astype(float)
+        # Or a trend would hide the cycles.
+        periods = np.searchsorted(np.sort(days), days) // max(len(days) // 20, 28)
+        detrended = dated - dated.groupby(periods).transform("mean")
+        for cycle, (n_days, _) in CYCLES.items():
+            parts = _part_of(cycle, days)
+            recurs = len(days) > 28 and np.ptp(days) > 2 * n_days and np.ptp(parts) > 0
+            if recurs and (f_classif(detrended, parts)[1] < 0.01 / dated.shape[1]).any():
+                found.append((at, cycle))
+    return found
 
 
 def _around_splits(X: NDArray[Any], y: Any, n_splits: int) -> Iterator[tuple[int, NDArray[Any]]]:

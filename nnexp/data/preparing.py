@@ -19,7 +19,7 @@ from sklearn.preprocessing import (
 )
 
 from nnexp.data.dataset import Dataset, Indices
-from nnexp.data.encoding import CalendarEncoder, PiecewiseLinearEncoder
+from nnexp.data.encoding import CalendarEncoder, PiecewiseLinearEncoder, cycles_that_matter
 from nnexp.data.ranges import RangeClipper
 from nnexp.data.settings import DataSettings
 from nnexp.data.splitting import Split, halves
@@ -55,7 +55,7 @@ class Prepared:
 def prepare(dataset: Dataset, split: Split, settings: DataSettings) -> Prepared:
     X = dataset.rows(split.train)
     if dataset.is_table:
-        preprocessor = _table_preprocessor(dataset, X, settings)
+        preprocessor = _table_preprocessor(dataset, X, split.train_labels, settings)
     elif sparse.issparse(X):  # bins would make it dense
         preprocessor = SPARSE_SCALERS[settings.scale]()
     else:
@@ -90,7 +90,7 @@ def _binning(settings: DataSettings) -> list[Any]:
     return [PiecewiseLinearEncoder(max(settings.bins, 1), settings.jumps)]
 
 
-def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) -> Any:
+def _table_preprocessor(dataset: Dataset, X_train: Any, y: Any, settings: DataSettings) -> Any:
     # Only tables pay for these imports.
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import MissingIndicator, SimpleImputer
@@ -116,6 +116,8 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) 
         for name, ticks in (cleaner.clocks or {}).items()
         if name in numbers and not BIRTH_NAME.search(name)
     }
+    ticks = list(clocks.values())
+    cycles = cycles_that_matter(X_train[list(clocks)].to_numpy(float) / ticks, y) if clocks else []
     target_means = TargetEncoder(
         target_type="continuous" if dataset.classes is None else "auto",
         cv=KFold(min(5, len(X_train)), shuffle=True, random_state=0),
@@ -128,7 +130,7 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, settings: DataSettings) 
         ("times", scaled(), [name for name in numbers if name in in_time]),
         ("categories", categories, list(cleaner.categories)),
         ("means", make_pipeline(target_means, StandardScaler(), narrow()), large),
-        ("calendar", CalendarEncoder(list(clocks.values())), list(clocks)),
+        ("calendar", CalendarEncoder(ticks, cycles), list(clocks) if cycles else []),
         ("gaps", MissingIndicator(features="all"), with_gaps(X_train[numbers])),
     ]
     joined = ColumnTransformer([(name, step, cols) for name, step, cols in branches if cols])

@@ -163,13 +163,18 @@ def _from_arrays(
     check_enough(source, read[0][1][kept[: len(kept) - n_val]], n_val)
     # The user's own values, so that labels come back in their type.
     y = targets.iloc[kept, 0].to_numpy() if is_single else targets.iloc[kept].to_numpy()
+    classes, typed_classes = [], None
     if task == REGRESSION:
         y = y.astype(float)
     elif y.dtype.kind not in "biu" and (y.dtype.kind != "f" or (y % 1).any()):
-        y = y.astype(str)
+        are_numbers, y = y.dtype.kind == "f", y.astype(str)
+        if are_numbers:  # scikit-learn takes them for no classes, so they are trained on as text
+            classes = np.unique(y).tolist()
+            typed_classes = np.array(classes, float)
     X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else X
     notes = [f"Left out: {n:,} rows without a target."] if (n := len(targets) - len(kept)) else []
-    dataset = array_dataset(source.path, task, X[kept.to_numpy()], y, names)
+    dataset = array_dataset(source.path, task, X[kept.to_numpy()], y, names, classes)
+    dataset = replace(dataset, typed_classes=typed_classes)
     if not sparse.issparse(X):
         for name, column in zip(dataset.cleaner.columns, dataset.X.T, strict=True):
             notes += [

@@ -32,6 +32,7 @@ CONTRACTS = {
     "schedule": ("epoch", "epochs"),
     "measure": ("estimator", "X", "y"),
 }
+HEADINGS = r"Failed in|- Resolution failure"  # in Numba's messages
 
 
 def is_own(given: Any) -> bool:
@@ -159,8 +160,10 @@ def seed_random(seed: int) -> None:
 def not_compiled(key: str, functions: tuple[Function, ...], error: Exception) -> InputError:
     """Numba's long message, cut to the user's line and what is wrong in it."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    causes = (it.strip(" .") for it in text.splitlines() if not it.startswith("Failed in"))
+    causes = (it.strip(" .-") for it in text.splitlines() if not re.match(HEADINGS, it))
     problem = f"cannot be compiled by Numba: {next(filter(None, causes), '')[:200]}"
+    if re.search("keepdims|axis", text):
+        problem += ". It has no keepdims, and of the reductions only sum takes an axis"
     for function in functions:
         if code := getattr(function, "__code__", None):
             own_lines = {line for *_, line in code.co_lines()}

@@ -34,7 +34,8 @@ def bound(key: str, given: Any, params: dict[str, Any] | None) -> Callable[..., 
         found = call(*arguments)
         is_valid = np.ndim(found) == 0 and np.asarray(found).dtype.kind in "biuf"
         if not is_valid or (key == "schedule" and not (is_number(float(found)) and found >= 0)):
-            raise parts.refusal(key, function, f"must return one number, and not {found!r:.60}")
+            wanted = "a number of 0 or more" if key == "schedule" else "one number"
+            raise parts.refusal(key, function, f"must return {wanted}, and not {found!r:.60}")
         return float(found)
 
     return {"init": init, "schedule": number, "measure": number}.get(key, call)

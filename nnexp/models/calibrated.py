@@ -106,6 +106,14 @@ def are_counts(y: Any) -> bool:
     return bool(y.min() >= 0 and np.all(y % 1 == 0))
 
 
+def floor_for(y: Any) -> Any:
+    """0 for a count. Of several targets, each one's; None where there is no count."""
+    floors = [0.0 if are_counts(column) else -np.inf for column in y.reshape(len(y), -1).T]
+    if 0 not in floors:
+        return None
+    return floors[0] if y.ndim == 1 else np.array(floors, np.float32)
+
+
 def _has_probabilities(pipeline: Pipeline) -> bool:
     return hasattr(pipeline[-1], "predict_proba")
 
@@ -117,7 +125,7 @@ class CalibratedPipeline(Pipeline):  # type: ignore[misc]
     """
 
     calibration_: Calibration | None = None
-    floor_: float | None = None  # 0 for counts
+    floor_: Any = None  # from `floor_for`
     errors_: Errors | None = None
 
     def __getitem__(self, place: Any) -> Any:

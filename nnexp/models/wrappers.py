@@ -57,6 +57,15 @@ class NumberedClasses(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Any:
         return self.widened(self.estimator_.predict_proba(X))
 
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """A class that training lacked gets the lowest value."""
+        values = self.estimator_.decision_function(X)
+        values = np.column_stack([-values, values]) if values.ndim == 1 else values
+        wide = np.full((len(values), len(self.classes_)), values.min())
+        wide[:, self.seen_] = values
+        return wide[:, 1] if len(self.classes_) == 2 else wide
+
     def widened(self, probabilities: Any) -> Any:
         """With a column of zeros for each class that training lacked."""
         wide = np.zeros((len(probabilities), len(self.classes_)), probabilities.dtype)

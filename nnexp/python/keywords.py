@@ -44,7 +44,7 @@ class Call(NamedTuple):
 
     def changed(self, keywords: dict[str, Any]) -> Call:
         changes, keys = dict(keywords), self.keys
-        if "estimator" in changes:  # the parameters were the old one's
+        if changes.keys() & {"estimator", "params"}:  # the old parameters go as a whole
             keys = {key: value for key, value in keys.items() if not key.startswith("params.")}
         experiment = changes.pop("experiment", self.experiment)
         return self._replace(experiment=experiment, keys=keys | as_keys(changes))
@@ -76,6 +76,8 @@ def call_behind(sweep: Sweep) -> Call | None:
     keys = {k: it if k in LIST_KEYS or k.startswith(RUN_KEYS) else [it] for k, it in keys.items()}
     for key in sweep.keys:
         keys[key] = list({repr(it[key]): it[key] for it in configs if key in it}.values())
+    if _names_one_group("dataset.group", groups := keys.get("dataset.group", [])):
+        keys["dataset.group"] = [[name] for name in groups]  # they were swept
     return Call(keys=keys)
 
 
@@ -145,12 +147,20 @@ def _choices_in(keywords: dict[str, Any]) -> grid.Choices:
 
 def _choices(key: str, value: Any) -> list[Any]:
     values = [value]
-    if isinstance(value, SWEPT_TYPES) and key not in LIST_KEYS and getattr(value, "ndim", 1) > 0:
+    is_many = isinstance(value, SWEPT_TYPES) and getattr(value, "ndim", 1) > 0
+    if is_many and key not in LIST_KEYS and not _names_one_group(key, value):
         grid.check_can_be_swept(key)
         require(len(value) > 0, key, value, "a value, or a list of at least one")
         grid.check_size(len(value))
         values = list(value) if isinstance(value, list | range) else value.tolist()
     return values if key.startswith(UNTOUCHED) else [_plain(each) for each in values]
+
+
+def _names_one_group(key: str, values: Any) -> bool:
+    """Columns name a group together. Beside `auto` or `none`, or in tuples, they are swept."""
+    if key != "dataset.group" or len(values) < 2:
+        return False
+    return all(isinstance(it, str | int) and it not in ("auto", "none") for it in values)
 
 
 def _plain(value: Any) -> Any:

@@ -96,7 +96,7 @@ class SweepResult:
         """The changes that the winner's `Next:` makes, for `rerun`. Empty once nothing helps."""
         entries = self._sweep.winners or self._sweep.entries  # all may have diverged
         best = max(entries, key=lambda it: (it.result.merit, bool(it.verdict.advice)), default=None)
-        return keywords_for(best) if best else {}
+        return keywords_for(best, self._sweep) if best else {}
 
     def rerun(self, **changes: Any) -> SweepResult:
         """The same sweep on the same data, with these keywords changed."""

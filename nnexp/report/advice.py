@@ -16,7 +16,7 @@ from nnexp.config import (
 from nnexp.report.wording import store_command
 from nnexp.secrets import redact
 from nnexp.study.fingerprints import with_names
-from nnexp.study.results import Entry, Sweep
+from nnexp.study.results import Entry, Sweep, Verdict
 from nnexp.study.trial import NETWORK_ONLY
 
 
@@ -27,17 +27,20 @@ def next_step(entry: Entry, sweep: Sweep) -> str:
         if winner is None:
             return ""
         if not winner.verdict.advice:
-            return _handing_over(sweep)
+            return _handing_over(winner, sweep)
         entry = winner
-    return _as_rerun(entry) if sweep.origin.is_python else _as_command(entry, sweep)
+    return _as_rerun(entry, sweep) if sweep.origin.is_python else _as_command(entry, sweep)
 
 
-def keywords_for(entry: Entry) -> Config:
+def keywords_for(entry: Entry, sweep: Sweep) -> Config:
     """For `rerun`: the entry's advice, with its own value of each key that was swept."""
     if not entry.verdict.advice:
         return {}
     keywords: Config = {}
-    for key, value in _advised(entry.trial.given_swept, entry.verdict.advice).items():
+    if any(other.result.config["params"] for other in sweep.entries):
+        keywords["params"] = {}  # `rerun` replaces them as a whole
+    own = entry.trial.given_swept | flatten({"params": entry.trial.given["params"]})
+    for key, value in _advised(own, entry.verdict).items():
         block, _, name = key.rpartition(".")
         if isinstance(value, list) and key not in LIST_KEYS:  # which would be swept
             value = [value] if block == "params" else tuple(value)
@@ -69,8 +72,10 @@ def as_command(settings: Config) -> str:
     return shell.join(["python", "-m", "nnexp", "-m", *words])
 
 
-def _advised(settings: Config, advice: Config) -> Config:
+def _advised(settings: Config, verdict: Verdict) -> Config:
     """Another estimator has no use for the settings of this one."""
+    advice = verdict.advice
+    settings = {key: it for key, it in settings.items() if key not in verdict.needless_keys}
     if "estimator" in advice:
         settings = {
             key: value
@@ -85,12 +90,12 @@ def _as_command(entry: Entry, sweep: Sweep) -> str:
     if origin.experiment:
         flat = flatten(config)
         own = {key: flat[key] for key in [*origin.typed_keys, *entry.swept] if key in flat}
-        return as_command({"experiment": origin.experiment} | _advised(own, entry.verdict.advice))
-    return as_command(_advised(overrides_of(config), entry.verdict.advice))
+        return as_command({"experiment": origin.experiment} | _advised(own, entry.verdict))
+    return as_command(_advised(overrides_of(config), entry.verdict))
 
 
-def _as_rerun(entry: Entry) -> str:
-    keywords = keywords_for(entry)
+def _as_rerun(entry: Entry, sweep: Sweep) -> str:
+    keywords = keywords_for(entry, sweep)
     named = with_names(keywords)
     has_objects = "'<" in repr(named)  # whose names only the user knows
     if has_objects and entry.winner:
@@ -99,9 +104,12 @@ def _as_rerun(entry: Entry) -> str:
     return f"sweep.rerun({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
 
 
-def _handing_over(sweep: Sweep) -> str:
-    if not sweep.entries[0].result.config["tracking"]:
-        return "sweep.model"
+def _handing_over(winner: Entry, sweep: Sweep) -> str:
+    is_alone = len(sweep.winners) == 1
+    if not winner.result.config["tracking"]:
+        return "sweep.model" if is_alone else f"sweep.models[{winner.name!r}]"
+    if not is_alone:
+        return store_command(sweep, "export", "winner", winner.run_id)
     if sweep.origin.is_python:
         return store_command(sweep, "export", "winner", sweep.id)
     return store_command(sweep, "export", "winner")

@@ -25,7 +25,11 @@ def verdict_of(entry: Entry, evidence: Evidence, finding: Finding) -> Verdict:
     advice = changes_of(entry, finding.advice.changes) if finding.advice else {}
     remark = _overconfidence(entry) if finding.label == "good" else None
     reason = " ".join(sentences)
-    return Verdict(finding.label, finding.cause, reason, agreeing, n_repeats, advice, remark)
+    needless = []
+    if finding.advice and "optimizer" in advice:  # the keywords of the user's own
+        needless = [it for it in entry.trial.changed(finding.advice.changes).ignored if "." in it]
+    label, cause = finding.label, finding.cause
+    return Verdict(label, cause, reason, agreeing, n_repeats, advice, remark, needless)
 
 
 def changes_of(entry: Entry, changes: Config) -> Config:
@@ -49,7 +53,9 @@ def _ending(entry: Entry, evidence: Evidence, finding: Finding) -> str:
     result, data = entry.result, entry.result.data
     reaches = _reaches(entry, finding.shown_by) if finding.shown_by else ""
     untested = f" {UNTESTED}" if entry.trial.is_network and not evidence.was_tried else ""
-    baseline = data.shown(data.sign * evidence.scale.baseline)
+    baseline = f"the baseline's {data.shown(data.sign * evidence.scale.baseline)}"
+    if data.metric == "r2":
+        baseline = "an R² of 0"
     on_few_rows = f"with {data.n_val:,} validation rows"
     match finding.rule:
         case "unstable":
@@ -59,14 +65,14 @@ def _ending(entry: Entry, evidence: Evidence, finding: Finding) -> str:
         case "a_gap" | "outdone" if reaches:
             return f", where {reaches}.{untested}"
         case "a_gap" if not evidence.has_skill(evidence.val):
-            return f", which does not clearly beat the baseline's {baseline}."
+            return f", which does not clearly beat {baseline}."
         case "a_gap":
             return f".{untested}" if untested else "; nothing tried narrows the gap."
         case "no_skill":
             tried = (
                 " Nothing tried helps, so the inputs may say little." if evidence.was_tried else ""
             )
-            return f", which does not clearly beat the baseline's {baseline}.{tried}"
+            return f", which does not clearly beat {baseline}.{tried}"
         case "doubtful_gain":
             return f"; {reaches}, but {on_few_rows} that may be chance."
         case "doubtful_gap":

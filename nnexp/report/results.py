@@ -22,7 +22,9 @@ COLUMNS = [
 def results_table(sweep: Sweep) -> pd.DataFrame:
     """Each row carries every setting, so that the tables of several sweeps can be joined."""
     rows = [_row(entry, sweep) for entry in sweep.entries]
-    rows += [{"name": name, "winner": False, "error": error} for name, error in sweep.failures]
+    rows += [
+        {"name": it.name, **it.swept, "winner": False, "error": it.error} for it in sweep.failures
+    ]
     first = ["name", *sweep.keys, *COLUMNS, *(["error"] if sweep.failures else []), "sweep"]
     columns = dict.fromkeys([*first, *(key for row in rows for key in row)])
     table = pd.DataFrame(rows, columns=list(columns)).assign(sweep=sweep.id)

@@ -86,7 +86,7 @@ def _show(screen: _Screen, sweep: Sweep) -> None:
         _show_winners(screen, sweep)
     if sweep.failures:
         screen.write(Text(f"\n{len(sweep.failures):,} failed:", "bold red"))
-        for name, error in sweep.failures[:MOST_ROWS]:
+        for name, error, _ in sweep.failures[:MOST_ROWS]:
             screen.write(f"{name}: {error}", indent=2)
 
 

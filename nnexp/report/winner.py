@@ -7,6 +7,7 @@ from nnexp.report.wording import reference_score
 from nnexp.study.reference_limits import left_out
 from nnexp.study.results import Entry, Reference, Sweep, Winner, best_reference, scale_of
 from nnexp.verdicts.comparing import paired
+from nnexp.verdicts.evidence import has_skill
 
 MOST_NAMED = 4  # classes or columns in a line
 MATTERS = 0.005  # in the scale's unit: a model's lead, or what shuffling a column costs
@@ -38,7 +39,7 @@ def context(entry: Entry, sweep: Sweep) -> dict[str, str]:
     winner = entry.winner
     assert winner is not None
     lines = {"Others": _others(entry, sweep), "Groups": _groups(entry, winner)}
-    if entry.beats_baseline:
+    if shows_skill(entry, sweep):
         lines |= {"Recall": _recalls(winner), "Inputs": _columns(entry, winner, sweep)}
     if sweep.n_earlier_tests >= OFTEN and entry is sweep.winners[0]:
         lines["Note"] = (
@@ -46,6 +47,12 @@ def context(entry: Entry, sweep: Sweep) -> dict[str, str]:
             "rows too. Choose between sweeps by validation, or the test score will flatter."
         )
     return {label: text for label, text in lines.items() if text}
+
+
+def shows_skill(entry: Entry, sweep: Sweep) -> bool:
+    """On the validation rows and on the test rows. Otherwise its classes and columns are chance."""
+    scale = scale_of(sweep.beside(entry), sweep.references_for(entry))
+    return entry.beats_baseline and has_skill(scale, entry.result.merits("val"))
 
 
 def in_context(entry: Entry, sweep: Sweep) -> list[str]:

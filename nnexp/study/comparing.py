@@ -9,7 +9,7 @@ import numpy as np
 from nnexp.checks import InputError, hint
 from nnexp.config import as_shown, as_typed
 from nnexp.study.fingerprints import with_names
-from nnexp.study.results import Entry, Sweep, scale_of
+from nnexp.study.results import Entry, Failure, Sweep, scale_of
 from nnexp.verdicts.comparing import Estimate, combined, paired, tuned
 
 POOLED = ("seed", "repeats")
@@ -43,7 +43,7 @@ class Comparison(NamedTuple):
         return [*self.contrasts, *self.overall]
 
 
-def values_of(entries: Sequence[Entry], key: str) -> dict[str, Any]:
+def values_of(entries: Sequence[Entry | Failure], key: str) -> dict[str, Any]:
     """By their spelling, in the sweep's order."""
     return {as_typed(it.swept[key]): it.swept[key] for it in entries if key in it.swept}
 
@@ -51,16 +51,18 @@ def values_of(entries: Sequence[Entry], key: str) -> dict[str, Any]:
 def compare(sweep: Sweep, key: str, baseline: Any = None) -> Comparison:
     _check_key(sweep, key)
     entries = [entry for entry in sweep.entries if key in entry.swept]
-    values = values_of(entries, key)
+    failed = values_of(sweep.failures, key)
+    values = values_of(entries, key) | failed
     base = next(iter(values)) if baseline is None else _find_value(key, baseline, values)
     datasets = _grouped(entries, lambda entry: _dataset_label(entry, key))
     sides = {name: _grouped(it, lambda e: as_typed(e.swept[key])) for name, it in datasets.items()}
     contrasts, overall = [], []
     for text, value in values.items():
         if text != base:
+            note = "failed" if text in failed else "no runs"
             found = [
                 _contrast(key, value, name, side.get(text, []), side.get(base, []))
-                or Contrast(value, name, datasets[name][0].result.data.metric, None, 0, "no runs")
+                or Contrast(value, name, datasets[name][0].result.data.metric, None, 0, note)
                 for name, side in sides.items()
             ]
             contrasts += found
@@ -71,7 +73,7 @@ def compare(sweep: Sweep, key: str, baseline: Any = None) -> Comparison:
 
 
 def _check_key(sweep: Sweep, key: str) -> None:
-    swept = [it for it in sweep.keys if len(values_of(sweep.entries, it)) > 1]
+    swept = [it for it in sweep.keys if len(values_of([*sweep.entries, *sweep.failures], it)) > 1]
     if key in POOLED:
         raise InputError(f"{key} cannot be compared: its values are pooled, as further repeats.")
     if key in ("dataset", "metric") or (

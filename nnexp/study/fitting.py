@@ -12,11 +12,12 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from nnexp.data.dataset import Dataset
 from nnexp.data.memory import release_memory
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import draw_split, known_groups_split
 from nnexp.estimators.fitting import HALT
-from nnexp.models.protocol import Fit, Sides
+from nnexp.models.protocol import Fit, Model, Sides
 from nnexp.study.trial import INPUT_KEYS, Trial
 
 Repeat = int | Literal["known groups"]
@@ -81,7 +82,7 @@ class Fitter:
         self, trial: Trial, repeat: Repeat, *, with_curves: bool = False, pauses: Sequence[int] = ()
     ) -> Future[Fit]:
         """Without curves, only the validation score is measured. `pauses` are playback's."""
-        model = trial.model
+        model = trial.model_for(_dataset_of(trial, repeat))
         key: tuple[Any, ...] = (preparation_of(trial), repeat, model.family())
         if measures := trial.given["measure"]:  # the epochs that are measured depend on the last
             key += (repr(measures), model.epochs)
@@ -92,7 +93,7 @@ class Fitter:
         if longest and longest.epochs == model.epochs:
             return longest.future
         rows, earlier = self.rows(trial, repeat), longest.future if longest else None
-        future = self.submit(_scored_fit, trial, rows, earlier, with_curves, pauses)
+        future = self.submit(_scored_fit, trial, model, rows, earlier, with_curves, pauses)
         family.append(_Kept(model.epochs, with_curves, bool(pauses), _n_bytes(trial), future))
         self._n_bytes += family[-1].n_bytes
         if len(family) > MOST_OF_A_FAMILY:
@@ -118,15 +119,19 @@ def _n_bytes(trial: Trial) -> float:
     return max(LEAST_BYTES, 2000 * n_rows if size is None else 30 * size + 80 * trial.model.epochs)
 
 
+def _dataset_of(trial: Trial, repeat: Repeat) -> Dataset:
+    dataset = trial.dataset if isinstance(repeat, int) else trial.dataset.with_known_groups
+    assert dataset is not None
+    return dataset
+
+
 def _prepared(trial: Trial, repeat: Repeat) -> Prepared:
-    dataset = trial.dataset
     with _PREPARING:
         if isinstance(repeat, int):
-            rows = prepare(dataset, draw_split(dataset, trial.data, repeat), trial.data)
+            split = draw_split(trial.dataset, trial.data, repeat)
         else:
-            assert dataset.with_known_groups is not None
-            split = known_groups_split(dataset, trial.data)
-            rows = prepare(dataset.with_known_groups, split, trial.data)
+            split = known_groups_split(trial.dataset, trial.data)
+        rows = prepare(_dataset_of(trial, repeat), split, trial.data)
         if rows.X_train.size > LARGE_DATA:
             release_memory()
         return rows
@@ -134,6 +139,7 @@ def _prepared(trial: Trial, repeat: Repeat) -> Prepared:
 
 def _scored_fit(
     trial: Trial,
+    model: Model,
     prepared: Future[Prepared],
     earlier_fit: Future[Fit] | None,
     with_curves: bool,
@@ -142,7 +148,7 @@ def _scored_fit(
     rows, earlier = prepared.result(), earlier_fit.result() if earlier_fit else None
     if earlier and earlier.estimator is None:
         return earlier
-    model, config = trial.model, trial.config
+    config = trial.config
     measured = trial.measures.pauses(model.epochs, bool(config["patience"])) if with_curves else []
     pauses = sorted({*shown, *measured})
     fit = model.fit(rows, with_curves=with_curves, earlier=earlier, pauses=pauses)

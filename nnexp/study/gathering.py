@@ -23,17 +23,21 @@ PACE = (
     *("init", "batch_size", "momentum", "residual"),
 )
 RATE, CLIP, PARAMS = ("learning_rate",), ("clip",), ("params",)
+MODEL_KEYS = ("estimator", *PARAMS, *NETWORK_ONLY, *INPUT_KEYS)
 MOST_NEIGHBOURS = 20
 
 
 def gather_evidence(
     entries: Sequence[Entry], references: Sequence[Reference], tried: Tried
 ) -> dict[Entry, Evidence]:
-    scale, data = scale_of(entries, references), entries[0].result.data
+    scale, first = scale_of(entries, references), entries[0].result.config
+    varied = [
+        key for key in MODEL_KEYS if any(it.result.config[key] != first[key] for it in entries)
+    ]
     trained = [entry for entry in entries if not entry.result.diverged_at]
     rivals = [Remedy(None, {}, entry.result.merits("val"), entry.name) for entry in trained]
     rivals += [
-        _as_rival(entry, remedy, entries)
+        _as_rival(entry, remedy, varied)
         for entry in entries
         for remedy in tried.get(entry.trial, [])
         if "train_size" not in remedy.changes
@@ -43,16 +47,13 @@ def gather_evidence(
     for entry in entries:
         result, own = entry.result, tried.get(entry.trial, [])
         own_parts = [key for key in PART_KEYS if re.search("[.<]", result.config[key])]
-        reference = None
-        if best := best_reference(references, entry):
-            reference = Remedy(None, best.changes, [data.sign * score for score in best.scores])
         evidence[entry] = Evidence(
             scale,
             result.merits("train"),
             result.merits("val"),
             [it for it in own if "train_size" not in it.changes] + neighbours[entry],
             rival,
-            reference,
+            _reference_for(entry, references, scale.unit),
             has_references=bool(references),
             was_tried=entry.trial in tried and entry.trial.is_network,
             other_rows=next((it for it in own if "train_size" in it.changes), None),
@@ -66,12 +67,27 @@ def gather_evidence(
     return evidence
 
 
-def _as_rival(entry: Entry, remedy: Remedy, entries: Sequence[Entry]) -> Remedy:
+def _as_rival(entry: Entry, remedy: Remedy, varied: list[str]) -> Remedy:
     """Where it can be, as changes to any entry, so that it can be advised to the winner."""
-    has_objects = "'<" in repr(entry.swept)  # whose names only the user knows
-    if has_objects or not all(other.trial.is_network for other in entries):
+    changes = {key: entry.result.config[key] for key in varied} | remedy.changes
+    if "'<" in repr(changes):  # objects, whose names only the user knows
         return Remedy(None, remedy.changes, remedy.merits, entry.name)
-    return Remedy(None, entry.swept | remedy.changes, remedy.merits)
+    return Remedy(None, changes, remedy.merits)
+
+
+def _reference_for(entry: Entry, references: Sequence[Reference], unit: float) -> Remedy | None:
+    """The best; but `svm` gives no probabilities, so among classes it has to be clearly so."""
+    data = entry.result.data
+
+    def best_of(some: Sequence[Reference]) -> Remedy | None:
+        if (best := best_reference(some, entry)) is None:
+            return None
+        return Remedy(None, best.changes, [data.sign * score for score in best.scores])
+
+    best, other = best_of(references), best_of([it for it in references if it.name != "svm"])
+    if data.n_classes and best and other and best.merit - other.merit < SMALL_GAIN / 2 * unit:
+        return other
+    return best
 
 
 def _is_unstable(result: Result) -> bool:
@@ -92,13 +108,12 @@ def _neighbours(entries: Sequence[Entry]) -> dict[Entry, list[Remedy]]:
     """The remedies that the sweep has tried by itself: for each cause, the best of them."""
     found: dict[Entry, list[Remedy]] = {entry: [] for entry in entries}
     best_first = sorted(entries, key=lambda entry: -entry.result.merit)
-    all_keys = ("estimator", *PARAMS, *NETWORK_ONLY, *INPUT_KEYS)
     swept = {key.partition(".")[0] for entry in entries for key in entry.swept}
     for keys in (BALANCE, LENGTH, RATE, PACE, SIZE, PENALTIES, CLIP, PARAMS):
         alike: dict[str, list[Entry]] = defaultdict(list)  # in all but `keys`
         for entry in best_first if swept.intersection(keys) else ():
             config = entry.result.config
-            better = alike[repr([config[key] for key in all_keys if key not in keys])]
+            better = alike[repr([config[key] for key in MODEL_KEYS if key not in keys])]
             by_cause = {_cause(entry.result, it.result, keys): it for it in better[::-1]}
             for cause, other in by_cause.items():
                 changes = _changes(config, other.result.config, keys)

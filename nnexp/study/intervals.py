@@ -39,7 +39,9 @@ def interval(trial: Trial, estimator: Any, tested: Prepared, score: float) -> li
         return None
 
     methods = [it for it in ("predict", "predict_proba") if hasattr(estimator, it)]
-    if trial.metric.weighted is None and hasattr(estimator, "decision_function"):
+    is_ranking = trial.metric_name in ("roc_auc", "average_precision")
+    may_need_it = trial.metric.weighted is None or (is_ranking and "predict_proba" not in methods)
+    if may_need_it and hasattr(estimator, "decision_function"):
         methods.append("decision_function")
     answers = {"y": y} | {it: np.asarray(getattr(estimator, it)(tested.X_val)) for it in methods}
     answers["predict"] = answers["predict"].reshape(y.shape)

@@ -60,12 +60,18 @@ def _f1(dataset: Dataset) -> Any:
     return make_scorer(metrics.f1_score, pos_label=_rarer_class(dataset), zero_division=0)
 
 
+def for_each_class(evidence: Any) -> Any:
+    """Probabilities, or a decision function's values, which for two classes are one column."""
+    return np.column_stack([-evidence, evidence]) if evidence.ndim == 1 else evidence
+
+
 def _ranking(function: Callable[..., float]) -> Callable[[Dataset], Scorer]:
     """The rarer of two classes against the other; of more, the mean of each against the rest."""
 
     def scorer_for(dataset: Dataset) -> Scorer:
         def score(estimator: Any, X: Any, y: Any) -> float:
-            by_class = dict(zip(estimator.classes_, estimator.predict_proba(X).T, strict=True))
+            method = getattr(estimator, "predict_proba", None) or estimator.decision_function
+            by_class = dict(zip(estimator.classes_, for_each_class(method(X)).T, strict=True))
             labels = np.unique(y) if len(dataset.class_sizes) > 2 else [_rarer_class(dataset)]
             return float(np.mean([function(y == label, by_class[label]) for label in labels]))
 
@@ -108,8 +114,8 @@ def _weighted_hits(answers: Answers, _classes: Any, dataset: Dataset, *, is_f1: 
 
 
 def _weighted_ranking(answers: Answers, classes: Any, dataset: Dataset, *, is_auc: bool) -> Any:
-    tables = []
-    for label, column in zip(classes, answers["predict_proba"].T, strict=True):
+    tables, evidence = [], answers.get("predict_proba", answers.get("decision_function"))
+    for label, column in zip(classes, for_each_class(evidence).T, strict=True):
         if len(dataset.class_sizes) > 2 or label == _rarer_class(dataset):
             is_own = answers["y"] == label
             levels = np.unique(-column[is_own])  # odd bins are at these, and even ones between

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, prepare
 from nnexp.data.splitting import Split, final_split
-from nnexp.models.calibrated import CalibratedPipeline, are_counts
+from nnexp.models.calibrated import CalibratedPipeline, floor_for
 from nnexp.models.protocol import Fit
 from nnexp.study import assessing, intervals
 from nnexp.study.calibrating import calibrate
@@ -48,7 +48,7 @@ def _refit(entry: Entry, repeats: Repeats, known: Future[Fit] | None) -> tuple[P
     rows, estimator = _fitted(entry, split)
     tested, held = CalibratedPipeline([("estimator", estimator)]), None
     if dataset.classes is None:
-        tested.floor_ = 0.0 if are_counts(split.train_labels) else None
+        tested.floor_ = floor_for(dataset.y)  # like the task, it is the whole column's kind
         held = held_out(repeats, "predict")
     elif hasattr(estimator, "predict_proba"):
         tested.calibration_ = calibrate(trial, held_out(repeats, "predict_proba"), estimator)
@@ -73,7 +73,6 @@ def _refit(entry: Entry, repeats: Repeats, known: Future[Fit] | None) -> tuple[P
     saved = tested.with_steps(steps)
     saved.calibration_ = calibration
     if held:
-        saved.floor_ = 0.0 if are_counts(split.train_labels) else None
         held = held._replace(answers=np.clip(held.answers, saved.floor_, np.inf))
         saved.errors_ = fit_errors(dataset, held, rows.preprocessor)
     return saved, winner

@@ -150,6 +150,7 @@ class Verdict:
     n_compared: int  # of how many
     advice: Config  # the changes that were measured to help, if any
     remark: str | None = None
+    needless_keys: Sequence[str] = ()  # those that the advice leaves without a use
 
     def __str__(self) -> str:
         return f"{self.label}, {self.cause}" if self.cause else self.label
@@ -170,6 +171,7 @@ class Reference:
 class Failure(NamedTuple):
     name: str
     error: str
+    swept: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,6 +227,12 @@ class Entry:
     @property
     def name(self) -> str:
         return self.trial.name
+
+    @property
+    def full_name(self) -> str:
+        """With the data set's, unless it holds that already."""
+        data = self.result.data.name
+        return self.name if data in self.name else f"{self.name} on {data}"
 
     @property
     def swept(self) -> dict[str, Any]:

@@ -89,7 +89,7 @@ class Runner:
                 self._facts[trial.setting] = _data_facts(trial, [each.result() for each in rows])
             return _summarised(trial, self._facts[trial.setting], [fit.result() for fit in fits])
         except Exception as error:  # one trial's failure is reported, and does not stop the others
-            return trial, Failure(trial.name, f"{type(error).__name__}: {error}")
+            return trial, Failure(trial.name, f"{type(error).__name__}: {error}", trial.swept)
 
 
 def _in_training_order(trials: Sequence[Trial]) -> list[Trial]:

@@ -32,9 +32,12 @@ class Store:
         """How many other sweeps have scored a winner on this one's test rows."""
         return 0
 
-    def conclude(self, sweep: Sweep) -> Sweep:
-        """Store the verdicts and the winners. The entries come back with their runs' ids."""
+    def with_run_ids(self, sweep: Sweep) -> Sweep:
+        """Of a concluded sweep. From here on they stay as they are."""
         return sweep
+
+    def conclude(self, sweep: Sweep) -> None:
+        """Store the verdicts and the winners."""
 
     def attach_report(self, sweep: Sweep, page: Path) -> None:
         pass

@@ -73,8 +73,11 @@ class Trial:
 
     @property
     def model(self) -> Model:
+        return self.model_for(self.dataset)
+
+    def model_for(self, dataset: Dataset) -> Model:
         adapter = NetworkModel if self.is_network else ScikitModel
-        return adapter(self.given, self.dataset, self.metric.wants_balance)
+        return adapter(self.given, dataset, self.metric.wants_balance)
 
     @cached_property
     def measures(self) -> diagnostics.Measures:

@@ -77,7 +77,7 @@ def complete(folder: Path, entry: Entry, destination: Path, *, with_onnx: bool =
     (folder / "conda.yaml").write_text(yaml.safe_dump(conda))
     python = yaml.safe_load((folder / "python_env.yaml").read_text())["python"].rpartition(".")[0]
     about = f"Predicts {winner.target}. {about_winner(entry)}"
-    name, columns = f"{entry.result.data.name}: {entry.name}", ", ".join(winner.columns)
+    name, columns = entry.full_name, ", ".join(winner.columns)
     text = README.format(
         name=_verbatim(name),
         description=_verbatim(about),

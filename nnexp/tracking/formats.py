@@ -101,6 +101,13 @@ def winner_file(sweep: Sweep, entry: Entry, model_uri: str) -> dict[str, str]:
     return {"winner.json": json.dumps(stored)}
 
 
+def is_same_winner(stored: str, sweep: Sweep, entry: Entry) -> bool:
+    """Keys that a resume may change, such as `refit` and `references`, show in the file."""
+    if entry.winner is None:
+        return False
+    return winner_file(sweep, entry, json.loads(stored)["model_uri"])["winner.json"] == stored
+
+
 def as_csv(curves: pd.DataFrame | None) -> str:
     """Five times as quick as pandas."""
     assert curves is not None

@@ -32,7 +32,8 @@ def read_sweep(client: Client, sweep_id: str, *, with_curves: bool = False) -> S
             if others:
                 references[entry.result.data.setting] = others
         elif run.status == "FAILED":
-            failures.append(Failure(run.tags["mlflow.runName"], run.tags["error"]))
+            swept = json.loads(run.tags.get("nnexp.swept", "{}"))
+            failures.append(Failure(run.tags["mlflow.runName"], run.tags["error"], swept))
     origin = formats.origin_of(runs[0]) if runs else Origin("")
     n_planned = int(runs[0].tags.get("nnexp.planned", 0)) if runs else 0
     return Sweep(

@@ -55,7 +55,7 @@ class MlflowStore(Store):
         self._views: list[Comparison] = []  # not saved yet
         self._unsaved: dict[Trial, Entry] = {}
         self._run_ids: dict[Trial, str] = {}  # of those that it has saved
-        self._old_winners: set[str] = set()  # the earlier attempt's, by run id
+        self._old_winners: dict[str, str] = {}  # the earlier attempt's: their files, by run id
         self._resumed: set[str] = set()  # the ids of the earlier attempt's runs
 
     def __enter__(self) -> Self:
@@ -129,17 +129,19 @@ class MlflowStore(Store):
         tags = formats.test_rows_tag(sweep.winners[0]) | {"winner": "true"}
         return len({run.sweep for run in self._ask(lambda: self.client.runs(**tags))} - {sweep.id})
 
-    def conclude(self, sweep: Sweep) -> Sweep:
+    def with_run_ids(self, sweep: Sweep) -> Sweep:
         for entry in sweep.entries:
-            if entry.run_id in self._old_winners and not entry.winner:
+            old = self._old_winners.get(entry.run_id)
+            if old and not formats.is_same_winner(old, sweep, entry):
                 self._ask(self._replace_old_winner, sweep, entry)
-        sweep = replace(sweep, entries=[replace(e, run_id=self._run_id(e)) for e in sweep.entries])
+        return replace(sweep, entries=[replace(e, run_id=self._run_id(e)) for e in sweep.entries])
+
+    def conclude(self, sweep: Sweep) -> None:
         if sweep.entries:
             self._save_verdicts(sweep)
         for entry in sweep.winners:
             if entry.run_id not in self._old_winners:
                 self._save_winner(sweep, entry)
-        return sweep
 
     def attach_report(self, sweep: Sweep, page: Path) -> None:
         files = {"report.html": page.read_text("utf-8")}
@@ -182,7 +184,7 @@ class MlflowStore(Store):
             self._resumed.add(run.id)
             resuming.forget_unsaved(self._folder, trial)
             if stored.winner:
-                self._old_winners.add(run.id)
+                self._old_winners[run.id] = self.client.read_file(run.id, "winner.json")
             if "cause" in run.tags:  # a verdict depends on the other configurations in the sweep
                 self.client.remove_tag(run.id, "cause")
         result = replace(stored.result, config=trial.config)

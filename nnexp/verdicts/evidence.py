@@ -21,6 +21,14 @@ REGRESSION_GAPS = 1.6  # times as wide, for the same meaning
 SURE_GAP, SURE_GAIN = 2.5, 1.1  # standard errors
 
 
+def has_skill(scale: Scale, merits: Merits) -> bool:
+    skill = scale.skill(merits)
+    chance = skill.error
+    if scale.is_share:  # on few rows, guessing is lucky in every repeat alike
+        chance = max(chance, 1.5 * scale.row_error([scale.baseline] * len(merits)))
+    return skill.mean > max(SMALL_GAIN / 2, min(chance, LARGE_GAP))
+
+
 @dataclass(frozen=True, slots=True)
 class Remedy:
     """A change to a configuration, or another model. `merits` are on validation rows."""
@@ -70,11 +78,7 @@ class Evidence:
         return is_sure and gain.mean > SMALL_GAIN and gain.is_mostly_above(0)
 
     def has_skill(self, merits: Merits) -> bool:
-        skill = self.scale.skill(merits)
-        chance = skill.error
-        if self.scale.is_share:  # on few rows, guessing is lucky in every repeat alike
-            chance = max(chance, 1.5 * self.scale.row_error([self.scale.baseline] * len(merits)))
-        return skill.mean > max(SMALL_GAIN / 2, min(chance, LARGE_GAP))
+        return has_skill(self.scale, merits)
 
     @cached_property
     def best_other(self) -> Remedy | None:

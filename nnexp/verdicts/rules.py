@@ -86,7 +86,8 @@ def too_few_rows(evidence: Evidence) -> Finding | None:
     has_all_rows = other.changes["train_size"] is None
     more, fewer = (other.merits, evidence.val) if has_all_rows else (evidence.val, other.merits)
     gain = evidence.scale.difference(more, fewer)
-    if gain.mean > SMALL_GAIN / 3 and gain.is_mostly_above(0) and evidence.has_skill(more):
+    is_shown = gain.mean > max(SMALL_GAIN / 3, gain.error / 2) and gain.is_mostly_above(0)
+    if is_shown and evidence.has_skill(more):
         return _overfit("too_few_rows", evidence, "data", other)
     return None
 
@@ -177,11 +178,14 @@ def _advice(evidence: Evidence, finding: Finding) -> Remedy | None:
     if finding.label == "diverged":
         return remedy
     is_own = remedy in (*evidence.remedies, evidence.other_rows)
-    if remedy is None or remedy.name or not (is_own and evidence.helps(remedy)):
+    is_sure = is_own and evidence.helps(remedy) and finding.rule != "doubtful_gain"
+    if remedy is None or remedy.name or not is_sure:
         remedy = None
     if not evidence.is_winner:
         return remedy
     others = [it for it in (evidence.rival, evidence.reference) if it and not it.name]
+    if finding.rule == "doubtful_gain" and finding.shown_by:  # it may be the rival too
+        others = [it for it in others if it.merits != finding.shown_by.merits]
     other = max(filter(evidence.helps, others), key=lambda it: it.merit, default=None)
     margin = SMALL_GAIN / 2 * evidence.scale.unit
     if other is None or (remedy and other.merit < remedy.merit + margin):

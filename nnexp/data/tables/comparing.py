@@ -120,7 +120,7 @@ def beyond_range(
         )
         notes.append(
             f"Column {names[at]}: {is_beyond[:, at].sum():,} beyond the training range of {start} "
-            f"to {end}, such as {value} (line {lines[row]}). The model extrapolates there."
+            f"to {end}, such as {value} (line {lines[row]}). The model saw none like it."
         )
     if len(found) > MOST_NOTES:
         notes[-1] += f" So it does in {len(found) - MOST_NOTES:,} more columns."

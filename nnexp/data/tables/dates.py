@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 from pandas.tseries.api import guess_datetime_format
@@ -23,11 +24,22 @@ SHORT_YEAR = (
     rf"(?i)^(?P<start>([a-z]{{3,9}},? )?(\d\d?[-/.]\d\d?[-/.]|{DAY}\.?[-/ ]?{MONTH},?[-/ ]?))"
     r"(?P<year>\d\d)(?=$|[ ,t])"
 )
+COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(?:\.0)?$"
+FEWEST_COMPACT = 10  # different ones
 FIRST_OLD_YEAR = 69  # as in POSIX, 69 is 1969 unless the user says otherwise
 
 
 def looks_like_date(text: pd.Series) -> pd.Series:
     return text.str.fullmatch(DATE, case=False)
+
+
+def are_compact_dates(column: pd.Series) -> bool:
+    """Numbers such as 20240327. Amounts of that size would not all be days of the calendar."""
+    numbers = column.to_numpy()
+    if numbers.dtype.kind not in "iuf" or not 19e6 < np.fmax.reduce(numbers) < 21e6:
+        return False
+    distinct = as_text(pd.Series(column.dropna().unique()))
+    return len(distinct) >= FEWEST_COMPACT and bool(distinct.str.fullmatch(COMPACT_DATE).all())
 
 
 def day_first_votes(text: pd.Series) -> tuple[int, int]:
@@ -52,6 +64,7 @@ def to_days(column: pd.Series, conventions: Conventions) -> pd.Series:
 
 
 def _text_to_days(text: pd.Series, conventions: Conventions) -> pd.Series:
+    text = text.str.replace(COMPACT_DATE, r"\1-\2-\3", regex=True)
     if conventions.year_first is None:
         _check_year_is_last(text)
     elif conventions.year_first:

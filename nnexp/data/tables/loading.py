@@ -26,7 +26,7 @@ from nnexp.data.tables.columns import (
     unit_of,
     with_plain_numbers,
 )
-from nnexp.data.tables.dates import SHORT_DATE
+from nnexp.data.tables.dates import SHORT_DATE, are_compact_dates
 from nnexp.data.tables.delimited import Expected
 from nnexp.data.tables.dependence import Dependence, find_dependence
 from nnexp.data.tables.files import read_table
@@ -155,6 +155,7 @@ def _choose_features(
     inputs = inputs.astype(dict.fromkeys(codes, "category")) if codes else inputs
     typed = with_plain_numbers(inputs, conventions.decimal)
     kinds = by_column(lambda name: kind_of(typed[name]), typed, len(typed))
+    kinds |= {n: DATE for n in kinds if kinds[n] == NUMBER and are_compact_dates(typed[n])}
     units = {n: unit for n in kinds if kinds[n] == NUMBER and (unit := unit_of(typed[n]))}
 
     def cleaner_of(names: Iterable[str]) -> TableCleaner:

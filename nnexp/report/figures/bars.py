@@ -4,7 +4,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from nnexp.report.figures.parts import distinct_labels
-from nnexp.report.winner import MATTERS, context
+from nnexp.report.winner import MATTERS, context, shows_skill
 from nnexp.report.wording import reference_score
 from nnexp.study.results import Entry, Sweep, Winner, scale_of
 
@@ -35,7 +35,7 @@ def bars_of(entry: Entry, sweep: Sweep) -> list[Bars]:
     """Those that tell something about this winner."""
     assert entry.winner is not None
     charts = [_models(entry, sweep)]
-    if entry.beats_baseline:
+    if shows_skill(entry, sweep):
         charts += [_recalls(entry.winner), _columns(entry, entry.winner, sweep)]
     return [chart for chart in charts if chart.bars]
 

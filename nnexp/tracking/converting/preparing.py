@@ -38,7 +38,7 @@ def _by_column(step: ColumnTransformer, table: dict[str, Any]) -> Value:
             columns = [table[name] for name in names]
             is_text = isinstance(columns[0], Categories)
             branches.append(transformed(branch, columns if is_text else joined(columns)))
-    return joined([branch for branch in branches if branch is not None])
+    return joined(branches)
 
 
 def _standardised(step: preprocessing.StandardScaler, X: Value) -> Value:
@@ -86,14 +86,14 @@ def _target_means(step: preprocessing.TargetEncoder, columns: list[Categories]) 
     return joined(parts)
 
 
-def _calendar(step: CalendarEncoder, X: Value) -> Value | None:
+def _calendar(step: CalendarEncoder, X: Value) -> Value:
     inputs = []
     for at, cycle, parts in step.parts_:
         (n_days, n_parts), days = CYCLES[cycle], X.take([at]) / step.ticks_per_day[at]
         whole = (days * n_parts / n_days + 1e-4).op("Floor")
         part = whole.cast(np.int64).op("Mod", n_parts)
         inputs.append(part.op("Equal", parts) & days.op("IsNaN").op("Not"))
-    return joined(inputs).cast(np.float32) if inputs else None
+    return joined(inputs).cast(np.float32)
 
 
 def _without_wild_cells(step: WildCellImputer, X: Value) -> Value:
