@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import MissingIndicator, SimpleImputer
@@ -68,7 +69,7 @@ def _one_hot(step: preprocessing.OneHotEncoder, columns: list[Categories]) -> Va
         columns, step.categories_, step.infrequent_categories_, strict=True
     ):
         # Rare labels share the last input, and unseen ones join them if there is one.
-        is_frequent = np.isin(labels, [] if rare is None else rare, invert=True)
+        is_frequent = ~pd.Index(labels).isin([] if rare is None else rare)  # NumPy's is quadratic
         n_frequent = is_frequent.sum()
         inputs = np.where(is_frequent, is_frequent.cumsum() - 1, n_frequent)
         places = column.places(labels)
