@@ -146,6 +146,9 @@ def _for_hydra(key: str, value: str, is_multirun: bool) -> str:
         return quoted(value)
     if "${" in value:
         return in_quotes(value)
+    if key == "dataset.group" and is_multirun:  # each choice is a name, or a list of them
+        choices = re.findall(r"""\s*(\[.*?\](?=,|$)|'[^']*'|"[^"]*"|[^,]+)""", value)
+        return ",".join(_for_hydra(key, choice.strip(), is_multirun=False) for choice in choices)
     is_list = value.startswith("[") and key in (*LIST_KEYS, "dataset.group")
     if is_list or (key in LIST_KEYS and not is_multirun):
         lists = re.findall(r"\[(.*?)\](?=,\[|$)", value) or [value]

@@ -41,7 +41,8 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess) -> int:
 
     trials, resume = command.trials(), command.base.resume
     progress = Progress(answer=terminal.show_answer)
-    progress.describe_data(trials)
+    typed = dict(word.partition("=")[::2] for word in arguments.typed if "=" in word)
+    progress.describe_data(trials, typed)
     if command.base.dry_run and not command.is_grid:
         progress.say(f"The sweeper would choose values of {', '.join(trials[0].swept)}.")
         return 0
@@ -55,7 +56,6 @@ def _sweep(arguments: Arguments, mlflow: StoreProcess) -> int:
         return 0
 
     origin = Origin(arguments.command())
-    typed = dict(word.partition("=")[::2] for word in arguments.typed if "=" in word)
     if "experiment" in typed and command.is_grid and arguments.config_dir is None:
         origin = origin._replace(experiment=typed.pop("experiment"))
         origin = origin._replace(typed_keys=[key for key in typed if key not in FLAGS])

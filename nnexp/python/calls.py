@@ -74,7 +74,7 @@ def _run(call: Call, changes: dict[str, Any]) -> SweepResult:
             check_flag(key, config[key])
         location = _location(**config["tracking"]) if config["tracking"] else None
         progress, found = Progress(in_keywords), Sweep(Origin(spelled, is_python=True), len(trials))
-        progress.describe_data(trials)
+        progress.describe_data(trials, changes)
         options = {"n_jobs": config["n_jobs"], "resume": config["resume"]}
         if config["dry_run"]:
             progress.list_trials(trials, location or "memory")
@@ -156,12 +156,17 @@ def _library_call() -> Iterator[None]:
             yield
         except InputError as error:
             error.args = (in_keywords(str(error)),)
+            _shorten_in_ipython(error, f"{type(error).__name__}: {error}")
             raise
         except KeyboardInterrupt as stop:
-            # IPython shows these lines in place of the traceback.
-            lines = ["Interrupted.", *getattr(stop, "__notes__", [])]
-            stop._render_traceback_ = lines.copy  # type: ignore[attr-defined]
+            _shorten_in_ipython(stop, "Interrupted.")
             raise
+
+
+def _shorten_in_ipython(error: BaseException, message: str) -> None:
+    """It shows these lines in place of the traceback."""
+    lines = [message, *getattr(error, "__notes__", [])]
+    error._render_traceback_ = lines.copy  # type: ignore[attr-defined]
 
 
 @contextmanager

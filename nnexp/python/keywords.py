@@ -41,13 +41,17 @@ class Call(NamedTuple):
     validation: tuple[Any, Any] | None = None
     experiment: Any = None
     keys: Config = {}  # noqa: RUF012 - it is never changed
+    replaces_params: bool = False  # of the experiment
 
     def changed(self, keywords: dict[str, Any]) -> Call:
         changes, keys = dict(keywords), self.keys
-        if changes.keys() & {"estimator", "params"}:  # the old parameters go as a whole
-            keys = {key: value for key, value in keys.items() if not key.startswith("params.")}
-        experiment = changes.pop("experiment", self.experiment)
-        return self._replace(experiment=experiment, keys=keys | as_keys(changes))
+        replaces = bool(changes.keys() & {"estimator", "params"})  # the old ones go as a whole
+        keys = _without_params(keys) if replaces else keys
+        return self._replace(
+            experiment=changes.pop("experiment", self.experiment),
+            keys=keys | as_keys(changes),
+            replaces_params=replaces or self.replaces_params,
+        )
 
 
 class Request(NamedTuple):
@@ -57,11 +61,11 @@ class Request(NamedTuple):
 
 
 def request_of(call: Call) -> Request:
-    X, y, validation, experiment, keys = call
+    X, y, validation, experiment, keys, replaces_params = call
     data_keys, loader = _data_keys(X, y, validation, keys)
     if validation and data_keys.get("dataset") != IN_MEMORY:
         raise InputError("X_val goes with an X in memory. For a file, set val_path.")
-    configs = grid_of(experiment, data_keys | keys)
+    configs = grid_of(experiment, data_keys | keys, replaces_params=replaces_params)
     trials = checked([Trial(config, swept, loader) for config, swept in configs])
     shown = {"experiment": [str(experiment)]} if experiment else {}
     return Request(trials, configs[0][0], as_call(shown | _choices_in(data_keys | keys)))
@@ -81,8 +85,12 @@ def call_behind(sweep: Sweep) -> Call | None:
     return Call(keys=keys)
 
 
-def grid_of(experiment: Any, keywords: dict[str, Any]) -> grid.Grid:
+def grid_of(
+    experiment: Any, keywords: dict[str, Any], *, replaces_params: bool = False
+) -> grid.Grid:
     base, choices = _read_experiment(experiment) if experiment else (default_values("digits"), {})
+    if replaces_params:
+        base, choices = base | {"params": {}}, _without_params(choices)
     return grid.expand(choices | _choices_in(keywords), partial(_configure, base))
 
 
@@ -123,6 +131,10 @@ def _key_of(keyword: str) -> str:
         guess = hint(OTHER_NAMES.get(keyword, keyword), [*short, "params"])
         raise InputError(f"{keyword} is not a keyword of nnexp.sweep.{guess}")
     return short.get(keyword, keyword)
+
+
+def _without_params(keys: Config) -> Config:
+    return {key: value for key, value in keys.items() if not key.startswith("params.")}
 
 
 def _data_keys(X: Any, y: Any, validation: Any, keywords: Config) -> tuple[Config, Loader]:

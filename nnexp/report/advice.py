@@ -77,17 +77,15 @@ def _advised(settings: Config, verdict: Verdict) -> Config:
     advice = verdict.advice
     settings = {key: it for key, it in settings.items() if key not in verdict.needless_keys}
     if "estimator" in advice:
-        settings = {
-            key: value
-            for key, value in settings.items()
-            if key not in NETWORK_ONLY and not key.startswith("params.")
-        }
+        settings = {key: value for key, value in settings.items() if key not in NETWORK_ONLY}
     return settings | advice
 
 
 def _as_command(entry: Entry, sweep: Sweep) -> str:
     config, origin = entry.result.config, sweep.origin
-    if origin.experiment:
+    # No override takes an experiment's own parameter away again.
+    is_typed = {*origin.typed_keys}.issuperset(entry.verdict.needless_keys)
+    if origin.experiment and is_typed:
         flat = flatten(config)
         own = {key: flat[key] for key in [*origin.typed_keys, *entry.swept] if key in flat}
         return as_command({"experiment": origin.experiment} | _advised(own, entry.verdict))
@@ -109,7 +107,8 @@ def _handing_over(winner: Entry, sweep: Sweep) -> str:
     if not winner.result.config["tracking"]:
         return "sweep.model" if is_alone else f"sweep.models[{winner.name!r}]"
     if not is_alone:
-        return store_command(sweep, "export", "winner", winner.run_id)
+        folder = f"winner-{sweep.winners.index(winner) + 1}"
+        return store_command(sweep, "export", folder, winner.run_id)
     if sweep.origin.is_python:
         return store_command(sweep, "export", "winner", sweep.id)
     return store_command(sweep, "export", "winner")

@@ -20,7 +20,7 @@ from nnexp.report.figures.text import as_plain_text
 from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
-from nnexp.report.winner import about_winner, in_context
+from nnexp.report.winner import about_winner, context, headline, in_context
 from nnexp.study.results import Entry, Sweep, examples_of
 
 MOST_CURVE_POINTS = 100_000  # epochs over all of a page's networks
@@ -72,7 +72,8 @@ def render(template: str, sweep: Sweep, **values: Any) -> str:
     jinja.filters["count"] = "{:,}".format
     jinja.filters["isolated"] = _isolated
     jinja.globals |= {"wording": wording, "colours": colours.VERDICTS, "as_shown": as_shown}
-    jinja.globals |= {it.__name__: it for it in (next_step, about_winner, in_context, bars_of)}
+    functions = (next_step, about_winner, in_context, headline, context, bars_of)
+    jinja.globals |= {it.__name__: it for it in functions}
     jinja.globals["source"] = lambda name: loader.get_source(jinja, name)[0]
     return jinja.get_template(template).render(sweep=sweep, **values)
 

@@ -4,7 +4,7 @@ import re
 import sys
 import textwrap
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -40,11 +40,12 @@ class Progress:
         for line in lines:
             _Bar.write(printable(self._reword(line)), sys.stderr)
 
-    def describe_data(self, trials: list[Trial]) -> None:
+    def describe_data(self, trials: list[Trial], typed_keys: Collection[str]) -> None:
         for notes in dict.fromkeys(trial.dataset.notes for trial in trials):
             self.say(*(textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes))
         self.warn(*{f"Warning: {it}": None for trial in trials for it in trial.warnings})
-        ignored = {key: None for trial in trials for key in trial.ignored if "." not in key}
+        unused = {key for trial in trials for key in trial.ignored if "." not in key}
+        ignored = [key for key in typed_keys if key in unused]
         if ignored and not any(trial.is_network for trial in trials):
             self.warn(
                 f"Only the network takes {', '.join(ignored)}. Set an estimator's own with params."

@@ -26,8 +26,9 @@ def verdict_of(entry: Entry, evidence: Evidence, finding: Finding) -> Verdict:
     remark = _overconfidence(entry) if finding.label == "good" else None
     reason = " ".join(sentences)
     needless = []
-    if finding.advice and "optimizer" in advice:  # the keywords of the user's own
-        needless = [it for it in entry.trial.changed(finding.advice.changes).ignored if "." in it]
+    if finding.advice:
+        kept = entry.trial.changed(finding.advice.changes).config["params"]
+        needless = [f"params.{name}" for name in result.config["params"] if name not in kept]
     label, cause = finding.label, finding.cause
     return Verdict(label, cause, reason, agreeing, n_repeats, advice, remark, needless)
 

@@ -41,7 +41,8 @@ class Trial:
         self._loader = loader
         self.warnings: list[str] = []  # from `check`
         self.ignored = self._keys_that_do_not_apply(config) if loader else []
-        self.given = _without(config, self.ignored)  # with the user's objects
+        reset = self.ignored if self.is_network or not loader else [*self.ignored, *NETWORK_ONLY]
+        self.given = _without(config, reset)  # with the user's objects
         self.given_swept = {key: value for key, value in swept.items() if self._applies(key)}
         self.config = fingerprints.with_names(self.given)
         self.swept = fingerprints.with_names(self.given_swept)

@@ -8,7 +8,7 @@ import pytest
 from command import nnexp as command
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
-from studies import run
+from studies import run, trials_of
 
 import nnexp
 from nnexp import ideas
@@ -41,12 +41,45 @@ def test_a_date_without_a_cycle_goes_beside_many_categories():
     assert sweep(table, estimator="linear").results.test_score.item() > 0.9
 
 
-@pytest.mark.parametrize("kind", [int, str])
+@pytest.mark.parametrize("kind", [int, str, "string"])
 def test_dates_without_hyphens_are_the_same_dates(kind):
     table = dated(100 + DAYS)
     compact = table.assign(day=table.day.dt.strftime("%Y%m%d").astype(kind))
     models = [sweep(each, estimator="linear").model for each in (table, compact)]
     np.testing.assert_array_equal(models[1].predict(compact), models[0].predict(table))
+
+
+def test_a_mark_among_dates_without_hyphens_is_a_gap():
+    table = dated(100 + DAYS)
+    table["day"] = table.day.dt.strftime("%Y%m%d").astype(int).mask(DAYS % 150 == 9, 99999999)
+    assert sweep(table, estimator="linear").model["clean"].dates == ["day"]
+
+
+def test_a_default_that_is_written_otherwise_multiplies_no_other_estimator():
+    assert len(trials_of("-m dataset=wine estimator=network,linear l2=0,0.1 dropout=0,0.5")) == 5
+
+
+def test_the_command_sweeps_a_list_of_columns_beside_none(here):
+    pd.DataFrame({"a": DAYS % 7, "b": DAYS % 5, "y": DAYS % 2}).assign(x=DAYS**0.5).to_csv(
+        "t.csv", index=False
+    )
+    trials = trials_of("-m dataset.path=t.csv dataset.target=y dataset.group=none,[a,b],a")
+    assert [trial.dataset.group_name for trial in trials] == ["", "a and b", "a"]
+
+
+@pytest.mark.slow
+def test_advice_leaves_an_experiments_params_behind(here):
+    (here / "stumps.yaml").write_text(
+        "defaults: [override /dataset: spirals]\n"
+        "estimator: sklearn.tree.DecisionTreeClassifier\n"
+        "hydra: {mode: MULTIRUN, sweeper: {params: {params.max_depth: '1,2'}}}"
+    )
+    promised, reached = followed(sweep(experiment="stumps.yaml", references=["forest"]))
+    assert promised == reached
+    answer = command(here, "experiment=stumps.yaml repeats=2 references=[forest]").stdout
+    step = answer.replace("\\\n", "").partition("Next:")[2].splitlines()[0]
+    (entry,) = run(step.partition("-m nnexp")[2]).entries
+    assert f"{entry.result.average('val_score'):.3f}" == promised
 
 
 def test_amounts_of_that_size_stay_numbers():
@@ -118,6 +151,20 @@ def test_advice_gives_what_it_promised_among_estimators_and_own_parts(keys):
     assert float(reached) > 0.75
 
 
+def test_advice_from_an_own_optimizer_to_another_networks_remedy():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    y = rng.poisson(np.exp(1 + X.sum(axis=1))).astype(float)
+    keys = {"epochs": [3, 30], "activation": "identity", "params": {"beta": 0.5}}
+    promised, reached = followed(sweep(X, y, optimizer=["adam", "nnexp.ideas.lion"], **keys))
+    assert promised == reached
+
+
+def test_following_advice_brings_no_complaint_about_the_networks_keys(capsys):
+    sweep("iris", epochs=5).rerun(estimator="linear")
+    assert "Only the network" not in capsys.readouterr().err
+
+
 def test_compare_names_a_value_that_failed():
     def tiring(weights, gradients, memory, rate, step):
         if step > 50:
@@ -178,5 +225,5 @@ def test_each_of_several_winners_exports_itself(here):
     ).stdout
     for name, part in zip(("iris", "moons"), answer.split("Winner: ")[1:], strict=True):
         step = shlex.split(part.partition("Next:")[2].splitlines()[0])[3:]
-        assert step[:2] == ["export", "winner"]
-        assert f"dataset={name}" in command(here, f"export {name} {step[2]}").stderr
+        assert step[0] == "export"
+        assert f"dataset={name}" in command(here, shlex.join(step)).stderr

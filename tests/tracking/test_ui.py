@@ -120,6 +120,18 @@ class TestOwnServer:
         expect(page.get_by_text("swept/width vs. summary/val_score")).to_be_visible()
         expect(page.get_by_role("cell", name=re.compile(r"\d ★ winner"))).to_be_visible()
 
+    def test_no_winner_is_named_over_another_sweeps_runs(self, page, address, folder):
+        (older,) = [run for run in runs_in(folder) if run.data.params["dataset"] == "xor"]
+        page.goto(re.sub(r"(?<=viewStateShareKey=)[^&]+", older.data.tags["sweep"], address))
+        page.get_by_role("button", name="Override saved view").click()
+        page.get_by_role("link", name="Compare the latest sweep").evaluate(
+            "it => location.href = it.href"
+        )
+        expect(page.get_by_text("wine · ★ Winner:")).to_be_visible()
+        page.get_by_role("button", name="Exit shared view").click()
+        expect(listed(page)).to_have_count(1)
+        expect(page.get_by_text("wine · ★ Winner:")).to_have_count(0)
+
     def test_back_and_reload_keep_the_comparison(self, page, address):
         page.goto(address)
         expect_comparison(page)

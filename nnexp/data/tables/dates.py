@@ -3,13 +3,12 @@
 import re
 from datetime import date
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 from pandas.tseries.api import guess_datetime_format
 
 from nnexp.checks import InputError
-from nnexp.data.tables.values import Conventions, as_text, each_distinct, first_of
+from nnexp.data.tables.values import Conventions, as_text, each_distinct, first_of, is_missing
 
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = r"\d{1,2}(st|nd|rd|th)?"
@@ -25,7 +24,8 @@ SHORT_YEAR = (
     r"(?P<year>\d\d)(?=$|[ ,t])"
 )
 COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(?:\.0)?$"
-FEWEST_COMPACT = 10  # different ones
+FEWEST_COMPACT, MOST_MARKS = 10, 2  # different dates; other values, such as 0 or 99999999 for none
+FIRST_CELLS = 1000
 FIRST_OLD_YEAR = 69  # as in POSIX, 69 is 1969 unless the user says otherwise
 
 
@@ -34,12 +34,14 @@ def looks_like_date(text: pd.Series) -> pd.Series:
 
 
 def are_compact_dates(column: pd.Series) -> bool:
-    """Numbers such as 20240327. Amounts of that size would not all be days of the calendar."""
-    numbers = column.to_numpy()
-    if numbers.dtype.kind not in "iuf" or not 19e6 < np.fmax.reduce(numbers) < 21e6:
+    """Numbers such as 20240327. Amounts of that size would rarely be days of the calendar."""
+    first = column.to_numpy()[:FIRST_CELLS]
+    if first.dtype.kind in "iuf" and not ((first > 19e6) & (first < 21e6)).any():
         return False
-    distinct = as_text(pd.Series(column.dropna().unique()))
-    return len(distinct) >= FEWEST_COMPACT and bool(distinct.str.fullmatch(COMPACT_DATE).all())
+    text = as_text(column.dropna())
+    distinct = text[~is_missing(text)].drop_duplicates()
+    n_dates = distinct.str.fullmatch(COMPACT_DATE).sum()
+    return bool(n_dates >= FEWEST_COMPACT and len(distinct) - n_dates <= MOST_MARKS)
 
 
 def day_first_votes(text: pd.Series) -> tuple[int, int]:

@@ -1,3 +1,5 @@
+const SWEEP_ID = /\d{8}-\d{6}-[0-9a-f]{4}/;
+
 // MLflow applies a saved view only while the address has no filter or order, and then writes the
 // view's own into it. So after Back or a reload, take them out until the view is applied.
 function keepSavedViews() {
@@ -68,6 +70,15 @@ function linkReportOf(runId) {
   }
 }
 
+// MLflow keeps a view's title when one leaves it for the runs of another sweep.
+function forgetStaleWinner() {
+  const query = "//div/text()[contains(., '★') and contains(., ' · sweep ')]";
+  const found = document.evaluate(query, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE);
+  const title = found.singleNodeValue;
+  const sweep = title?.nodeValue.match(SWEEP_ID)?.[0];
+  if (sweep && !location.hash.includes(sweep)) title.nodeValue = "Curves by epoch";
+}
+
 // Beside charts MLflow lists only names, and a run's name must not change when it wins.
 function markWinners() {
   const style = document.head.appendChild(document.createElement("style"));
@@ -78,7 +89,7 @@ function markWinners() {
     winner = null;
     const experiment = location.hash.match(/^#\/experiments\/(\d+)/)?.[1];
     if (!experiment) return;
-    const sweep = location.hash.match(/viewStateShareKey=(\d+-\d+-\w+)/)?.[1];
+    const sweep = location.hash.match(SWEEP_ID)?.[0]; // in the view's key, or the filter
     const answer = await fetch("ajax-api/2.0/mlflow/runs/search", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
@@ -99,6 +110,7 @@ function markWinners() {
   let marked = { hash: null, at: 0 };
   setInterval(() => {
     linkReportOf(winner);
+    forgetStaleWinner();
     const isFresh = marked.hash === location.hash && Date.now() - marked.at < 30_000;
     if (isFresh || document.hidden) return;
     marked = { hash: location.hash, at: Date.now() };
