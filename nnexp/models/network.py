@@ -12,6 +12,7 @@ from nnexp.checks import InputError, check_choice
 from nnexp.config import Config
 from nnexp.data.dataset import Dataset, Indices
 from nnexp.data.preparing import Prepared
+from nnexp.data.splitting import rows_for_test
 from nnexp.engine import parts
 from nnexp.engine.layout import count_parameters
 from nnexp.estimators.classifier import NeuralNetworkClassifier, output_layer
@@ -163,7 +164,8 @@ class NetworkModel:
 
     def remedies(self, evidence: Evidence, course: Course) -> list[Remedy]:
         sizes = self._dataset.class_sizes
-        has_counts = self._dataset.classes is None and are_counts(self._dataset.y)
+        test_rows = rows_for_test(self._dataset, self._config["seed"])
+        has_counts = not sizes.size and are_counts(np.delete(self._dataset.y, test_rows, axis=0))
         found = remedies.worth_trying(self._config, evidence, course, has_counts)
         is_uneven = self._wants_balance and sizes.max() > 1.5 * sizes.min()
         if evidence.val and is_uneven and self._config["class_weight"] is None:

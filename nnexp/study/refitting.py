@@ -48,7 +48,7 @@ def _refit(entry: Entry, repeats: Repeats, known: Future[Fit] | None) -> tuple[P
     rows, estimator = _fitted(entry, split)
     tested, held = CalibratedPipeline([("estimator", estimator)]), None
     if dataset.classes is None:
-        tested.floor_ = floor_for(dataset.y)  # like the task, it is the whole column's kind
+        tested.floor_ = floor_for(dataset.y[split.train])
         held = held_out(repeats, "predict")
     elif hasattr(estimator, "predict_proba"):
         tested.calibration_ = calibrate(trial, held_out(repeats, "predict_proba"), estimator)
@@ -73,6 +73,7 @@ def _refit(entry: Entry, repeats: Repeats, known: Future[Fit] | None) -> tuple[P
     saved = tested.with_steps(steps)
     saved.calibration_ = calibration
     if held:
+        saved.floor_ = floor_for(dataset.y[split.train])  # with refit=all, that is more rows
         held = held._replace(answers=np.clip(held.answers, saved.floor_, np.inf))
         saved.errors_ = fit_errors(dataset, held, rows.preprocessor)
     return saved, winner

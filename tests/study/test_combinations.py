@@ -87,8 +87,9 @@ def test_amounts_of_that_size_stay_numbers():
     assert "day" in sweep(table, estimator="linear").model["clean"].numbers
 
 
-def test_whole_numbers_that_later_go_below_zero_are_no_count():
-    assert sweep(dated(350 - DAYS), estimator="linear").results.test_score.item() > 0.9
+def test_whole_numbers_are_no_count_once_the_model_has_seen_one_below_zero():
+    table = dated(350 - DAYS)
+    assert sweep(table, estimator="linear", refit="all").model.predict(table).min() < -30
 
 
 def test_only_the_count_among_several_targets_has_a_floor():

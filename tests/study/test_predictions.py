@@ -120,6 +120,19 @@ def test_the_test_rows_change_nothing_in_the_saved_model(task):
     pd.testing.assert_frame_equal(found.predict(X, **options), other.predict(X, **options))
 
 
+def test_the_test_rows_do_not_decide_what_is_a_count():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3))
+    y = rng.poisson(np.exp(X[:, 0] + X[:, 1] / 2)).astype(float)
+    keys = {"task": "regression", "hidden": 0, "epochs": 100}
+    found, changed = sweep(X, y, **keys), y.copy()
+    changed[winner_of(found)[1].val] -= 0.5
+    other = sweep(X, changed, **keys)
+    assert other.results.test_score[0] != found.results.test_score[0]
+    pd.testing.assert_frame_equal(found.predict(X), other.predict(X))
+    assert other.advice == found.advice == {"loss": "poisson"}
+
+
 def test_a_threshold_is_for_the_rarer_class_however_the_classes_sort():
     X, y, _ = rare_events(2000, 0)
     table = pd.DataFrame(X, index=range(5, 2005)).assign(y=np.where(y, 10.5, 2.5))
