@@ -48,6 +48,12 @@ def find_winners(client: Client, wanted: str | None) -> list[StoredRun]:
     name = wanted or find_sweep(client)
     if runs := [run for run in client.runs(winner="true") if name in (run.id, run.sweep)]:
         return _best_first(runs)
+    for run in client.deleted_runs(winner="true"):
+        if run.id == wanted:
+            raise StoreError(
+                f"The run {wanted} is in MLflow's bin: it was deleted, or a resume replaced it. "
+                f"Restore it, or name its sweep, {run.sweep}."
+            )
     remedy = "Finish a sweep first."
     if other := latest(client, winner="true"):
         remedy = f"The last sweep that has one is {other.sweep}: to use it, add that id."

@@ -217,6 +217,9 @@ def test_a_resume_stores_the_model_that_it_speaks_of(here):
     stored = nnexp.load_sweep(whole.id).model.predict(table)
     np.testing.assert_array_equal(stored, whole.model.predict(table))
     assert (stored != tested.model.predict(table)).any()
+    refusal = command(here, f"export out {tested.results.run_id[0]}", exit_code=1).stderr
+    assert "a resume replaced it" in refusal
+    assert whole.id in refusal
 
 
 @pytest.mark.slow
