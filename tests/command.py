@@ -5,6 +5,7 @@ import shlex
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 
@@ -38,12 +39,12 @@ def modules_loaded_by(statement):
 
 
 @contextmanager
-def started(folder, arguments, **options):
+def started(folder, arguments, stdout=subprocess.PIPE, **options):
     """A process that is gone, with its children, when the block ends."""
     process = subprocess.Popen(
         arguments,
         cwd=folder,
-        stdout=subprocess.PIPE,
+        stdout=stdout,
         stderr=subprocess.STDOUT,
         text=True,
         **options,
@@ -111,12 +112,17 @@ def is_listening(port):
 
 
 @contextmanager
-def mlflow_server(folder, port):
-    options = f"--port {port} --workers 1 --backend-store-uri sqlite:///server.db".split()
-    with started(
-        folder,
-        [sys.executable, "-m", "mlflow", "server", "--uvicorn-opts=--no-access-log", *options],
-    ) as process:
+def served(folder, command, port):
+    """One of MLflow's servers. It logs to a file, since a pipe that nobody reads would stop it."""
+    arguments = [sys.executable, "-m", "mlflow", *command.split(), "--port", str(port)]
+    with tempfile.TemporaryFile() as log, started(folder, arguments, stdout=log) as process:
         wait_for(lambda: is_listening(port))
+        yield process
+
+
+@contextmanager
+def mlflow_server(folder, port):
+    command = "server --workers 1 --backend-store-uri sqlite:///server.db"
+    with served(folder, command, port) as process:
         client_of(f"http://127.0.0.1:{port}").search_experiments()
         yield process

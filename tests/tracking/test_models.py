@@ -12,7 +12,7 @@ import pytest
 import requests
 import sklearn
 from bs4 import BeautifulSoup
-from command import client_of, free_port, is_listening, nnexp, runs_in, started, wait_for
+from command import client_of, free_port, nnexp, runs_in, served
 from markdown_it import MarkdownIt
 from mlflow import pyfunc
 from mlflow.models import Model
@@ -141,9 +141,7 @@ def test_logged_model_is_named_and_described(exported):
 def test_served_model_reads_codes_in_csv_and_gives_probabilities(exported):
     _, away, table = exported
     port = free_port()
-    serve = f"-m mlflow models serve -m model --env-manager local --port {port}".split()
-    with started(away, [sys.executable, *serve]):
-        wait_for(lambda: is_listening(port))
+    with served(away, "models serve -m model --env-manager local", port):
 
         def ask(**request):
             answer = requests.post(f"http://127.0.0.1:{port}/invocations", timeout=120, **request)
