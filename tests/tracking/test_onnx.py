@@ -21,6 +21,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
 
 from nnexp import sweep
 from nnexp.checks import InputError
@@ -148,6 +149,16 @@ def test_array_with_two_targets(estimator):
     assert_agrees(fitted(X, np.c_[y, X[:, 2] * y], estimator=estimator), X)
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, np.float64, np.float32])
+def test_boosting_agrees_on_training_rows_with_more_digits_than_float32(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal([0, 50, -3, 1e4], [1, 2, 10, 300], (1500, 4))
+    X[:, 1] = X[:, 1].round(2)
+    y = scale(X).sum(axis=1) + rng.normal(size=len(X))
+    X = pd.DataFrame(X).add_prefix("x") if form is pd.DataFrame else form(X)
+    assert_agrees(fitted(X, y, estimator="boosting", refit="all"), X)
+
+
 def test_sparse_rows_are_given_dense_and_a_gap_is_an_error():
     X, y = load_iris(return_X_y=True)
     pipeline = fitted(sparse.csr_array(X), y)
@@ -156,10 +167,12 @@ def test_sparse_rows_are_given_dense_and_a_gap_is_an_error():
         run(to_onnx(pipeline), X * [1, 1, np.nan, 1])
 
 
-@pytest.mark.parametrize("as_seconds", [False, True])
-def test_hours_and_weekdays(as_seconds):
+@pytest.mark.parametrize("saved_as", ["text", "seconds", "spreadsheet days"])
+def test_hours_and_weekdays(saved_as):
     moments = pd.Series(pd.date_range("2024-02-10", periods=900, freq="h", unit="s"))
-    X = pd.DataFrame({"date": moments.astype(int) if as_seconds else moments.astype(str)})
+    seconds = moments.astype(int)
+    forms = {"seconds": seconds, "spreadsheet days": 25_569 + seconds / 86_400}
+    X = pd.DataFrame({"date": forms.get(saved_as, moments.astype(str))})
     X["mass"] = table(900).mass
     pipeline = fitted(
         X, 0.5 + (moments.dt.hour > 11) + 2.0 * (moments.dt.day_of_week > 4), task="regression"

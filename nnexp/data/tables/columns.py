@@ -156,6 +156,7 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     notations: dict[str, str] | None = None  # how each column of numbers was written
     largest: dict[str, float] | None = None  # its largest magnitude in the training rows
     ranges: dict[str, list[float]] | None = None  # the lowest and highest there, of dates too
+    unrounded: Sequence[str] = ()  # the columns that have more digits there than float32
     placeholders: dict[str, list[float]] | None = None  # such as 9999; they are read as gaps
     clocks: dict[str, int] | None = None  # the columns that hold dates, and their units in a day
     seen: dict[str, list[str]] | None = None  # each column's categories in the training rows
@@ -166,6 +167,7 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     target: str = "target"
     class_names: Sequence[str] = ()  # as they were written, in the order of `classes_`
     gives_array: bool = False  # the later steps were fitted on an array, and fill no gaps
+    is_float32: bool = False  # that array was, so they compute in float32
 
     @property
     def columns(self) -> list[str]:
@@ -196,11 +198,14 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         numbers = pd.DataFrame(X, columns=names, copy=False) if self.gives_array else X[names]
         ends = np.column_stack([numbers.min(), numbers.max()]).tolist()
         ranges = dict(zip(names, ends, strict=True))
+        first = numbers.head(values.FIRST_CELLS).to_numpy(float).T
+        unrounded = [it for at, it in enumerate(self.numbers) if values.is_unrounded(first[at])]
+        trained = replace(self, ranges=ranges, unrounded=unrounded, seen={})
         if self.gives_array:
-            return replace(self, ranges=ranges, seen={})
+            return replace(trained, is_float32=X.dtype == np.float32)
         largest = {name: float(X[name].abs().fillna(0).max()) for name in self.numbers}
         seen = {name: sorted(X[name].unique()) for name in self.categories}
-        return replace(self, largest=largest, ranges=ranges, seen=seen)
+        return replace(trained, largest=largest, seen=seen)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self

@@ -23,6 +23,7 @@ GAP = f"{MISSING}|{NO_NUMBER}"
 MISSING_CATEGORY = "(missing)"
 
 FIRST_CELLS = 1000  # enough to tell what is worth trying on a whole column
+DIGITS = 7  # that float32 keeps of a decimal number
 LARGEST = 1e30  # beyond this a number is a placeholder, and would overflow float32
 PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 NUMBER = {
@@ -180,6 +181,12 @@ def unit_of(text: pd.Series) -> str:
 
 def without_unit(text: pd.Series, unit: str) -> pd.Series:
     return text.str.normalize("NFKC").str.removesuffix(unit).str.rstrip() if unit else text
+
+
+def is_unrounded(numbers: NDArray[np.float64]) -> bool:
+    """Whether they have more than `DIGITS` digits, going by the first few different ones."""
+    first = pd.unique(numbers)[:30]
+    return any(float(f"{it:.{DIGITS}g}") != it for it in first[~np.isnan(first)].tolist())
 
 
 def decimal_votes(text: pd.Series) -> tuple[int, int]:

@@ -5,16 +5,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from nnexp.data.tables.columns import TableCleaner
 from nnexp.data.tables.comparing import TRUTHS
-from nnexp.data.tables.values import GAP, LARGEST, MISSING, MISSING_CATEGORY, PLAIN
+from nnexp.data.tables.values import DIGITS, GAP, LARGEST, MISSING, MISSING_CATEGORY, PLAIN
 from nnexp.tracking.converting.graph import Graph, Value
 
 ARRAY_INPUT = "X"
-DIGITS = 7  # that float32 keeps of a decimal number
 DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|\+00:00)?)?"
 DAYS_TO_1970 = 719_469  # from the last day of February in the year 0
 SPACE = r"[\s\v\x85\pZ]"
@@ -57,20 +57,29 @@ class Categories:
 
 
 def cleaned(graph: Graph, cleaner: TableCleaner) -> Value | dict[str, Value | Categories]:
+    unrounded = set(cleaner.unrounded)
     if cleaner.gives_array:
         X = graph.input(ARRAY_INPUT, np.float32, len(cleaner.columns))
-        return _as_written(X.refusing(X.op("IsNaN"), "This model was trained without gaps"))
+        X = X.refusing(X.op("IsNaN"), "This model was trained without gaps")
+        if cleaner.is_float32:
+            return X
+        is_unrounded = graph.constant([name in unrounded for name in cleaner.numbers], np.bool_)
+        return _as_written(X).replaced(is_unrounded, lowered(X.cast(np.float64)))
     columns: dict[str, Value | Categories] = {}
     long = long_numbers(cleaner)
     for name in cleaner.numbers:
         if name in long:
             text, is_gap = _readable(graph.input(name, object), PLAIN, "0", "numbers")
             number = text.cast(np.float64).replaced(is_gap, np.nan)
+        elif name in unrounded:
+            number = graph.input(name, np.float32).cast(np.float64)
         else:
             number = _as_written(graph.input(name, np.float32))
         if marks := (cleaner.placeholders or {}).get(name):
             number = number.replaced(number.is_among(marks), np.nan)
-        columns[name] = number.replaced(number.op("Abs") > LARGEST, np.nan)
+        if name in unrounded and name not in long:
+            number = lowered(number)
+        columns[name] = number.replaced(abs(number) > LARGEST, np.nan)
     for name in cleaner.dates:
         columns[name] = _days(graph.input(name, object))
     for name in cleaner.categories:
@@ -84,15 +93,26 @@ def long_numbers(cleaner: TableCleaner) -> list[str]:
     for name in cleaner.numbers:
         low, high = (cleaner.ranges or {}).get(name, (0, 0))
         largest = (cleaner.largest or {}).get(name, 0)
-        is_narrow = 0 < high - low < largest / 100
-        if largest > 2**24 and (is_narrow or name in (cleaner.clocks or {})):
+        if name in (cleaner.clocks or {}):
+            is_long = largest > 2**24 or name in cleaner.unrounded
+        else:
+            is_long = largest > 2**24 and 0 < high - low < largest / 100
+        if is_long:
             found.append(name)
     return found
 
 
+def lowered(number: Any) -> Any:
+    """Just below all that float32 rounds to `number`.
+
+    Boosting splits right at training rows' values, and such a row takes the lower branch.
+    """
+    return number - abs(number) * 2**-24
+
+
 def _as_written(number: Value) -> Value:
     """In float64: 5.1 again, not 5.0999999. A tree's threshold may lie between the two."""
-    size = (number.op("Abs").op("Log") / np.log(10)).op("Floor")
+    size = (abs(number).op("Log") / np.log(10)).op("Floor")
     decimals = (size * -1 + (DIGITS - 1)).clipped(0, 22).cast(np.float64)
     wide, unit = number.cast(np.float64), number.graph.constant(10, np.float64).op("Pow", decimals)
     rounded = (wide * unit).op("Round") / unit

@@ -46,6 +46,9 @@ class Value:
     __and__ = _operator("And")
     __or__ = _operator("Or")
 
+    def __abs__(self) -> Value:
+        return self.op("Abs")
+
     def cast(self, dtype: Any) -> Value:
         if dtype == self.dtype:
             return self

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline
 
 from nnexp.checks import InputError
 from nnexp.data.tables.columns import TableCleaner
-from nnexp.tracking.converting.cleaning import ARRAY_INPUT, DIGITS, cleaned
+from nnexp.data.tables.values import DIGITS
+from nnexp.tracking.converting.cleaning import ARRAY_INPUT, cleaned, long_numbers, lowered
 from nnexp.tracking.converting.estimators import estimated
 from nnexp.tracking.converting.graph import Graph, NotConvertibleError, Value
 from nnexp.tracking.converting.preparing import transformed
@@ -77,8 +78,7 @@ def _check(model: onnx.ModelProto, pipeline: Pipeline) -> None:
     except Exception as error:  # onnxruntime's errors share no other class
         raise NotConvertibleError(f"onnxruntime cannot run its {name} ({error})") from error
     trusting = copy(pipeline)  # which does not take the made-up rows for another table's
-    X = cleaner.convert(cells, cleaner.conventions)
-    trusting.steps, X = pipeline.steps[1:], X.to_numpy() if cleaner.gives_array else X
+    trusting.steps, X = pipeline.steps[1:], _as_the_graph_reads(cells, cleaner)
     if hasattr(pipeline, "predict_proba"):
         gaps = abs(answers - trusting.predict_proba(X))
     elif names := class_names(pipeline):
@@ -93,6 +93,16 @@ def _check(model: onnx.ModelProto, pipeline: Pipeline) -> None:
             f"converted, its {name} differs from predict by more than {TOLERANCE:g} on "
             f"{n_wrong} of {len(X)} made-up rows"
         )
+
+
+def _as_the_graph_reads(cells: pd.DataFrame, cleaner: TableCleaner) -> Any:
+    """To the last digit, or a sound model is refused when a row lies at a tree's split."""
+    X = cleaner.convert(cells, cleaner.conventions)
+    if cleaner.is_float32:
+        return X.to_numpy(np.float32)
+    inexact = list(set(cleaner.unrounded).difference(long_numbers(cleaner)))
+    X[inexact] = lowered(X[inexact].to_numpy(np.float32).astype(float))
+    return X.to_numpy() if cleaner.gives_array else X
 
 
 def _estimator_name(pipeline: Pipeline) -> str:

@@ -98,7 +98,7 @@ def _calendar(step: CalendarEncoder, X: Value) -> Value:
 
 
 def _without_wild_cells(step: WildCellImputer, X: Value) -> Value:
-    is_placeholder = X.op("Abs").is_among(NINES)
+    is_placeholder = abs(X).is_among(NINES)
     is_low, is_high = X.op("Less", step.low_), X.op("Greater", step.high_)
     for is_wild, substitute in ((is_low, step.for_lower_), (is_high, step.for_higher_)):
         X = X.replaced(is_wild & (is_placeholder | step._is_outside(substitute)), substitute)
