@@ -10,6 +10,11 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 
+def for_each_class(evidence: Any) -> Any:
+    """Probabilities, or a decision function's values, which for two classes are one column."""
+    return np.column_stack([-evidence, evidence]) if evidence.ndim == 1 else evidence
+
+
 class AsFloat32(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """As in the sweep's own fits. With `dense`, for an estimator that takes no sparse matrix."""
 
@@ -60,8 +65,7 @@ class NumberedClasses(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
         """A class that training lacked gets the lowest value."""
-        values = self.estimator_.decision_function(X)
-        values = np.column_stack([-values, values]) if values.ndim == 1 else values
+        values = for_each_class(self.estimator_.decision_function(X))
         wide = np.full((len(values), len(self.classes_)), values.min())
         wide[:, self.seen_] = values
         return wide[:, 1] if len(self.classes_) == 2 else wide

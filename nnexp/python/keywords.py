@@ -25,6 +25,7 @@ from nnexp.config import (
 )
 from nnexp.data.sources import Loader
 from nnexp.report.advice import as_call
+from nnexp.study.fingerprints import has_objects
 from nnexp.study.results import Sweep
 from nnexp.study.trial import Trial, checked
 from nnexp.workers import Worker, result_of
@@ -74,7 +75,7 @@ def request_of(call: Call) -> Request:
 def call_behind(sweep: Sweep) -> Call | None:
     """Of a stored sweep. There is none where it had data or objects from memory."""
     configs = [flatten(entry.result.config) for entry in sweep.entries]
-    if not configs or configs[0]["dataset"] == IN_MEMORY or "'<" in repr(configs):
+    if not configs or configs[0]["dataset"] == IN_MEMORY or has_objects(configs):
         return None
     keys = {key: it for e in sweep.entries for key, it in overrides_of(e.result.config).items()}
     keys = {k: it if k in LIST_KEYS or k.startswith(RUN_KEYS) else [it] for k, it in keys.items()}

@@ -15,7 +15,7 @@ from nnexp.config import (
 )
 from nnexp.report.wording import store_command
 from nnexp.secrets import redact
-from nnexp.study.fingerprints import with_names
+from nnexp.study.fingerprints import has_objects, with_names
 from nnexp.study.results import Entry, Sweep, Verdict
 from nnexp.study.trial import NETWORK_ONLY
 
@@ -95,10 +95,9 @@ def _as_command(entry: Entry, sweep: Sweep) -> str:
 def _as_rerun(entry: Entry, sweep: Sweep) -> str:
     keywords = keywords_for(entry, sweep)
     named = with_names(keywords)
-    has_objects = "'<" in repr(named)  # whose names only the user knows
-    if has_objects and entry.winner:
+    if has_objects(named) and entry.winner:
         return "sweep.rerun(**sweep.advice)"
-    shown = named if has_objects else keywords
+    shown = named if has_objects(named) else keywords
     return f"sweep.rerun({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
 
 

@@ -59,6 +59,11 @@ def with_names(config: dict[str, Any]) -> dict[str, Any]:
     return {key: _named(value, is_pair=key == "activation") for key, value in config.items()}
 
 
+def has_objects(named: Any) -> bool:
+    """Whether `with_names` put a name in place of something that only the user has."""
+    return "'<" in repr(named)
+
+
 def _named(value: Any, *, is_pair: bool = False) -> Any:
     if value is None or type(value) in (bool, int, float, str):
         return value

@@ -10,6 +10,7 @@ import numpy as np
 from nnexp.config import Config
 from nnexp.estimators.settings import PART_KEYS
 from nnexp.models.remedies import PENALTIES
+from nnexp.study.fingerprints import has_objects
 from nnexp.study.results import Entry, Reference, Result, best_reference, scale_of
 from nnexp.study.trial import INPUT_KEYS, NETWORK_ONLY, Trial
 from nnexp.verdicts.evidence import SMALL_GAIN, Cause, Evidence, Remedy
@@ -70,7 +71,7 @@ def gather_evidence(
 def _as_rival(entry: Entry, remedy: Remedy, varied: list[str]) -> Remedy:
     """Where it can be, as changes to any entry, so that it can be advised to the winner."""
     changes = {key: entry.result.config[key] for key in varied} | remedy.changes
-    if "'<" in repr(changes):  # objects, whose names only the user knows
+    if has_objects(changes):
         return Remedy(None, remedy.changes, remedy.merits, entry.name)
     return Remedy(None, changes, remedy.merits)
 

@@ -13,6 +13,7 @@ from sklearn.metrics import get_scorer, make_scorer
 from nnexp.checks import InputError, check_choice, imported, require
 from nnexp.data.dataset import Dataset
 from nnexp.data.settings import CLASSIFICATION, REGRESSION
+from nnexp.models.wrappers import for_each_class
 
 Scorer = Callable[[Any, Any, Any], float]  # of (estimator, X, y); higher is better
 Answers = dict[str, Any]  # the targets as "y", and what the estimator's methods gave, by name
@@ -58,11 +59,6 @@ def _f1(dataset: Dataset) -> Any:
     if len(dataset.class_sizes) > 2:
         return make_scorer(metrics.f1_score, average="macro", pos_label=None, zero_division=0)
     return make_scorer(metrics.f1_score, pos_label=_rarer_class(dataset), zero_division=0)
-
-
-def for_each_class(evidence: Any) -> Any:
-    """Probabilities, or a decision function's values, which for two classes are one column."""
-    return np.column_stack([-evidence, evidence]) if evidence.ndim == 1 else evidence
 
 
 def _ranking(function: Callable[..., float]) -> Callable[[Dataset], Scorer]:
