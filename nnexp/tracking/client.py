@@ -12,7 +12,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from mlflow.exceptions import MlflowException
 
 from nnexp.tracking import descriptions, models, sqlite, view
-from nnexp.tracking.connection import connect, explaining, retry_on_duplicate
+from nnexp.tracking.connection import connect, explaining, retry_once
 from nnexp.tracking.location import Location
 from nnexp.tracking.records import LONGEST_VALUE, Comparison, NewRun, PackedModel, StoredRun
 
@@ -34,7 +34,7 @@ class Client:
         tags = {key: value[:LONGEST_VALUE] for key, value in run.tags.items()}
         tags["mlflow.user"] = self.location.user
         with explaining(self.location, "write to"):
-            run_id = str(self._mlflow.create_run(self.experiment_id, tags=tags).info.run_id)
+            run_id = self._create_run(tags)
         with self._writing(run_id):
             try:
                 self._fill(run_id, run)
@@ -55,7 +55,7 @@ class Client:
             if (text := descriptions.of_experiment(experiment, comparisons, earlier)) != earlier:
                 tags[note] = text
             for tag in tags.items():
-                retry_on_duplicate(partial(self._mlflow.set_experiment_tag, experiment, *tag))
+                retry_once(partial(self._mlflow.set_experiment_tag, experiment, *tag))
         return experiment
 
     def save_model(self, run_id: str, model: PackedModel, metrics: dict[str, float]) -> str:
@@ -143,6 +143,19 @@ class Client:
             if most or not (token := page.token):
                 return found
 
+    def _create_run(self, tags: dict[str, str]) -> str:
+        try:
+            return str(self._mlflow.create_run(self.experiment_id, tags=tags).info.run_id)
+        except MlflowException as error:
+            if not (self.location.is_server and error.error_code == "TEMPORARILY_UNAVAILABLE"):
+                raise
+        # MLflow does not try again, as the server may have created it all the same.
+        own = {key: tags[key] for key in ("sweep", "nnexp.fingerprint")}
+        for run in self.runs(**own):
+            if run.status == "RUNNING":
+                return run.id
+        return str(self._mlflow.create_run(self.experiment_id, tags=tags).info.run_id)
+
     def _fill(self, run_id: str, run: NewRun) -> None:
         if run.files:  # first, as MLflow reads the whole run to find its folder
             self.add_files(run_id, run.files)
@@ -151,7 +164,7 @@ class Client:
             source = json.dumps({"uri": name})
             dataset = Dataset(name, digest, "local", source, profile=json.dumps(profile))
             used = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
-            retry_on_duplicate(lambda: self._mlflow.log_inputs(run_id, [used]))
+            retry_once(lambda: self._mlflow.log_inputs(run_id, [used]))
         now, points = _now(), run.metrics
         if file := self.location.file:
             last = {point[0]: point for point in points}

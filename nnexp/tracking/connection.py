@@ -13,7 +13,8 @@ from nnexp.secrets import redact
 from nnexp.tracking import sqlite
 from nnexp.tracking.location import Location, NothingStoredError, StoreError
 
-DUPLICATE_CODES = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # MLflow's, for a row that is there
+# MLflow's for a row that is there, and for a 503, after which it repeats no write that adds one.
+PASSING_CODES = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST", "TEMPORARILY_UNAVAILABLE")
 
 
 @contextmanager
@@ -51,15 +52,15 @@ def _remedy_for(error: Exception, location: Location) -> str:
     return ""
 
 
-def retry_on_duplicate[Answer](write: Callable[[], Answer]) -> Answer:
-    """Write a row that another sweep or job may be adding at this moment.
+def retry_once[Answer](write: Callable[[], Answer]) -> Answer:
+    """For a write that looks for its row, and inserts it only if it is missing.
 
-    Each looks for the row and then inserts it, so the slower is refused. Its next look finds it.
+    Another sweep may add the row in between, or a server may be unavailable for a moment.
     """
     try:
         return write()
     except MlflowException as error:
-        if error.error_code not in DUPLICATE_CODES:
+        if error.error_code not in PASSING_CODES:
             raise
     return write()
 
@@ -83,7 +84,7 @@ def connect(location: Location, *, create: bool) -> tuple[MlflowClient, str]:
         experiment = client.get_experiment_by_name(location.experiment)
     if experiment is None and create:
         with explaining(location, "write to"):
-            experiment = retry_on_duplicate(lambda: _find_or_create(client, location))
+            experiment = retry_once(lambda: _find_or_create(client, location))
     if experiment is None:
         raise NothingStoredError(
             f"There is no experiment {location.experiment!r} at {location}. Run a sweep first, or "

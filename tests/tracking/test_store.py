@@ -10,7 +10,8 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from command import QUICK, client_of, runs_in
+import requests
+from command import QUICK, client_of, free_port, mlflow_server, runs_in
 from sqlalchemy import Engine, event
 from studies import run
 
@@ -103,6 +104,30 @@ def server_that_replies(*replies):
 def test_server_whose_first_reply_is_slow_or_an_error_is_reached(reply):
     with server_that_replies(reply) as uri:
         assert Client(Location.of(uri)).experiment_id == "1"
+
+
+@pytest.mark.slow
+def test_one_503_for_a_write_neither_loses_nor_doubles_the_run(tmp_path, monkeypatch):
+    port, sweep, send, faults = free_port(), run(QUICK), requests.Session.send, {}
+
+    def send_or_refuse(session, request, **options):
+        if (path := request.url.rpartition("/runs/")[2]) not in faults:
+            return send(session, request, **options)
+        if faults.pop(path) == "after writing":
+            send(session, request, **options)
+        refusal = requests.Response()
+        refusal.status_code, refusal._content = 503, b"no"
+        return refusal
+
+    monkeypatch.setattr(requests.Session, "send", send_or_refuse)
+    with mlflow_server(tmp_path, port):
+        client = Client(Location.of(uri := f"http://127.0.0.1:{port}"), create=True)
+        for when in ("before writing", "after writing"):
+            faults |= dict.fromkeys(["create", "log-inputs"], when)
+            client.save(finished_run(sweep, sweep.entries[0]))
+            assert not faults
+        found = [(it.info.status, len(it.inputs.dataset_inputs)) for it in runs_in(uri)]
+    assert found == [("FINISHED", 1)] * 2
 
 
 def test_users_own_timeout_holds_from_the_first_request(monkeypatch):
