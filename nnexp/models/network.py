@@ -106,7 +106,7 @@ class NetworkModel:
         if not with_curves:
             return Fit(estimator, n_inputs, snapshots=snapshots)
 
-        curves = bounded(estimator.history_)
+        curves = bounded(estimator.history_.to_numpy())
         if estimator.ensemble > 1:  # the curves are only its first member's
             sides = (rows.X_train, rows.y_train), (rows.X_val, rows.y_val)
             losses = Sides(*(min(WORST, estimator.mean_loss(X, y)) for X, y in sides))

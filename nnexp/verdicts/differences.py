@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean
 
 from scipy.special import stdtr, stdtrit
 
@@ -27,7 +27,8 @@ class Difference:
     def error(self) -> float:
         """Repeats share their rows, so they agree too well (Nadeau and Bengio, 2003)."""
         n_repeats = len(self.values)
-        spread = stdev(self.values) if n_repeats > 1 else 0.0
+        # `statistics.stdev` works in fractions, which took most of the time of judging.
+        spread = math.dist(self.values, [self.mean] * n_repeats) / math.sqrt(max(n_repeats - 1, 1))
         return math.hypot(spread * math.sqrt(1 / n_repeats + self.overlap), self.row_error)
 
     def count_above(self, level: float) -> int:
