@@ -39,7 +39,7 @@ from nnexp.estimators.holdout import (
     warn_if_too_few_to_stop_on,
     weighted_rows,
 )
-from nnexp.estimators.inputs import checked_inputs, checked_rows
+from nnexp.estimators.inputs import checked_inputs, checked_rows, constant_columns
 from nnexp.estimators.probing import bound, doubts_about
 from nnexp.estimators.settings import (
     NetworkSettings,
@@ -54,6 +54,9 @@ from nnexp.estimators.targets import target_variances
 from nnexp.network import NeuralNetwork
 
 PROBE_ROWS = 32
+FEW_ROWS = (
+    10  # in fewer, such as a first call of partial_fit may have, inputs are constant by chance
+)
 
 
 def supports_partial_fit(estimator: NetworkSettings) -> bool:
@@ -161,8 +164,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
                 "Rows held out now may have been trained on before. To go on training with other "
                 "rows, or in another order, pass X_val and y_val instead of validation_fraction."
             )
-        X = rows.X
-        network, state = self._resume() if resumes else self._begin(X.shape[1], X.dtype, seed)
+        network, state = self._resume() if resumes else self._begin(train.X, seed)
         if resumes and (self._update_target(train, network) or held_out != self._held_out):
             state.marks[training.BEST_VAL_LOSS] = np.inf
         plan = plan_of(self, len(train.y), seed, self._metric())
@@ -201,7 +203,7 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
 
     def _member(self, seed: int, train: Rows, val: Rows | None) -> NeuralNetwork:
         """One after the first. Nobody reads its curves, so it validates only to stop."""
-        network, state = self._begin(train.X.shape[1], train.X.dtype, seed)
+        network, state = self._begin(train.X, seed)
         data, _ = self._engine_data(train, val if self.patience else None, (0.0, 0))
         plan = plan_of(self, len(train.y), seed, self._metric())._replace(measures_train=False)
         run_epochs(network, data, plan, self, state)
@@ -249,12 +251,16 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
             network.params = dict(self.params)
         return network
 
-    def _begin(self, n_features: int, dtype: Any, seed: int) -> tuple[NeuralNetwork, State]:
-        shape = self._shape(n_features)
+    def _begin(self, X: Any, seed: int) -> tuple[NeuralNetwork, State]:
+        shape, dtype = self._shape(X.shape[1]), X.dtype
         check_memory(shape[0], dtype.itemsize, self)
         for doubt in doubts_about(self, shape[0], hasattr(self, "classes_"), dtype):
             warnings.warn(doubt, stacklevel=5)
-        network = self.initial_network(n_features, dtype, seed)
+        network = self.initial_network(X.shape[1], dtype, seed)
+        is_constant = constant_columns(X)
+        if self.init == "auto" and 0 < is_constant.sum() < X.shape[1] and X.shape[0] >= FEW_ROWS:
+            # Training would leave these at random, and a new row's value would act through them.
+            network.layers[0].weights[is_constant] = 0
         return network, training.new_state(network.parameters)
 
     def _resume(self) -> tuple[NeuralNetwork, State]:

@@ -39,6 +39,14 @@ def checked_inputs(estimator: Any, X: Any, dtype: Any) -> Any:
     return validate_data(estimator, X, reset=False, accept_sparse="csr", dtype=dtype)
 
 
+def constant_columns(X: Any) -> Any:
+    """Whether each is; of a sparse matrix, whether it is empty."""
+    if sparse.issparse(X):
+        return np.isin(np.arange(X.shape[1]), X.indices, invert=True)
+    may_be = X[0] == X[-1]  # for most data, that settles it
+    return X.min(axis=0) == X.max(axis=0) if may_be.any() else may_be
+
+
 def _is_plain(estimator: Any, X: Any, dtype: Any) -> bool:
     """Whether `validate_data` would pass a small `X` as it is. That call is slow."""
     if type(X) is not np.ndarray or X.ndim != 2 or hasattr(estimator, "feature_names_in_"):

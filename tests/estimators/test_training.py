@@ -272,3 +272,11 @@ def test_own_activation_may_call_helpers_or_be_written_for_arrays(iris, name, pa
         Classifier(activation=g, init="he", epochs=2, random_state=0) for g in (pair, name)
     )
     np.testing.assert_allclose(weights_of(own.fit(*iris)), weights_of(built_in.fit(*iris)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_input_that_is_zero_in_training_has_no_effect_on_new_rows(iris, form):
+    X, y = iris
+    without, with_it = (form(np.c_[X, np.full(len(X), value)]) for value in (0, 1000))
+    net = Classifier(epochs=5, ensemble=2, random_state=0).fit(without, y)
+    np.testing.assert_array_equal(net.predict_proba(with_it), net.predict_proba(without))
