@@ -41,6 +41,16 @@ def walks(n_days=400, per_day=1):
     return pd.DataFrame(X + rng.normal(0, 0.1, X.shape), columns=list("abcy")), days
 
 
+def stores(n_stores):
+    """One store's days after another's. Only the target tells the stores apart."""
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2023-01-01", periods=60)
+    table = pd.DataFrame([(f"S{at}", day) for at in range(n_stores) for day in days])
+    table = table.set_axis(["store", "date"], axis=1).assign(promo=rng.integers(2, size=len(table)))
+    levels = rng.normal(100, 30, n_stores).repeat(len(days))
+    return table.assign(y=levels + 10 * table.promo + rng.normal(0, 3, len(table)))
+
+
 def assert_apart(labels, parts):
     found = [set(labels[rows]) for rows in parts]
     assert all(found)
@@ -337,3 +347,20 @@ def test_the_refit_has_the_size_that_train_size_names():
     final = final_split(dataset, settings)
     assert final.train.tolist() == draw_split(dataset, settings, 0).train.tolist()
     assert final.val.tolist() == rows_for_test(dataset, 0).tolist()
+
+
+@pytest.mark.parametrize("n_stores", [12, 40])
+def test_file_sorted_by_store_is_split_by_store_and_not_in_time(n_stores):
+    dataset, _ = load(stores(n_stores))
+    assert (dataset.group_name, dataset.order) == ("store", None)
+    for keys in ({"group": "none"}, {"keep": ("store",)}):
+        dataset, _ = load(stores(n_stores), **keys)
+        assert (dataset.group_name, dataset.order) == ("", None)
+
+
+def test_series_with_a_label_for_each_stretch_is_still_split_in_time():
+    table, _ = walks()
+    dataset, _ = load(
+        table.assign(page=[f"p{at // 20}" for at in range(len(table))]), keep=("page",)
+    )
+    assert dataset.order is not None

@@ -49,15 +49,14 @@ def find_dependence(
     hashes = pd.util.hash_pandas_object(columns[cleaner.columns], index=False)
     is_first = ~pd.DataFrame({"X": hashes.to_numpy(), "y": y.array}).duplicated().to_numpy()
     table = _Table(columns, cleaner.columns, y, np.flatnonzero(is_first))
-    if group is None:
-        taken = {choose_column("dataset.keep", n, list(cleaner.file_columns)) for n in source.keep}
-        taken |= {*cleaner.dates, *(name for time in times for name in time.columns)}
-        names = [name for name in columns if name not in taken and cleaner.columns != [name]]
-        group = table.find_group(names, times)
+    taken = {choose_column("dataset.keep", n, list(cleaner.file_columns)) for n in source.keep}
+    taken |= {*cleaner.dates, *(name for time in times for name in time.columns)}
+    names = [name for name in columns if name not in taken and cleaner.columns != [name]]
+    group = group or table.find_group(names, times)
     if source.order == "auto":
         order = table.find_time(times, group, cleaner.dates)
         if not (order or group):
-            order = table.find_file_order()
+            return table.find_in_file_order(names)
     return Dependence(group, order)
 
 
@@ -188,18 +187,29 @@ class _Table:
         is_clear = alike.target > SLIGHT or alike.inputs > STRONG / 2
         return alike.inputs + alike.target if is_clear else 0.0
 
-    def find_file_order(self) -> Key | None:
+    def find_in_file_order(self, names: list[str]) -> Dependence:
+        """`names` are the columns that may name a group."""
         y, places = self._y, np.arange(len(self._y), dtype=float)
-        is_regression = is_numeric_dtype(y)
-        if is_regression and _is_sorted(y):
-            return None
+        if _is_sorted(y):
+            return Dependence()
         steps = [name for name in self._X if STEP_NAME.search(name) and _is_sorted(self._X[name])]
         # Trees cannot fill a gap in the measurement or factor that a file is sorted by: no leak.
-        sorted_by = [name for name, it in self._X.items() if _is_sorted(it) or _is_in_blocks(it)]
-        if self._leak_along(places, [name for name in sorted_by if name not in steps]) <= 1:
-            return None
+        sorted_by = [name for name, it in self._X.items() if _is_sorted(it) or _is_factor(it)]
+        excused = [name for name in sorted_by if name not in steps]
+        if self._leak_along(places, excused) <= 1:
+            return Dependence()
+        # Such as one store's rows after another's: they are alike for their store, not their time.
+        in_blocks = [name for name, it in self._X.items() if _has_a_block_for_each_value(it)]
+        for name in [name for name in in_blocks if name not in sorted_by][:MOST_TRIED]:
+            if self._leak_along(places, [*excused, name]) <= 1:
+                group = Key((name,), _group_numbers(self._X, [name]))
+                return Dependence(group if name in names else None)
+        return Dependence(order=self._file_order(places, sorted_by))
+
+    def _file_order(self, places: NDArray[np.float64], sorted_by: list[str]) -> Key:
+        y = self._y
         start, end = y.iloc[: len(y) * 2 // 5], y.iloc[-len(y) // 5 :]
-        if not is_regression and (start.nunique() < y.nunique() or end.nunique() == 1):
+        if not is_numeric_dtype(y) and (start.nunique() < y.nunique() or end.nunique() == 1):
             return Key((), places_in_class(y))  # or training would lack a class
         for name in sorted_by:
             column = self._X[name]
@@ -219,8 +229,14 @@ def _is_sorted(column: pd.Series) -> bool:
     return bool(is_monotonic and is_numeric_dtype(column))
 
 
-def _is_in_blocks(column: pd.Series) -> bool:
-    """As a factor of a designed experiment is: a few values, each for many rows at a time."""
+def _has_a_block_for_each_value(column: pd.Series) -> bool:
+    keys = _group_numbers(column.to_frame(), [column.name])
+    n_blocks = 1 + np.count_nonzero(np.diff(keys[~np.isnan(keys)]))
+    return bool(FEWEST_GROUPS <= n_blocks <= len(keys) / 2 and n_blocks == _count_groups(keys))
+
+
+def _is_factor(column: pd.Series) -> bool:
+    """Of a designed experiment: a few values, each for many rows at a time."""
     values = _group_numbers(column.to_frame(), [column.name])
     is_steady = np.count_nonzero(np.diff(values)) < len(values) / 10
     return bool(is_steady and len(pd.unique(values)) < FEWEST_GROUPS)

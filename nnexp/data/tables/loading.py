@@ -188,11 +188,13 @@ def _choose_features(
     }
     if dropped:
         notes.append(f"Left out: {listing([f'{name} ({why})' for name, why in dropped.items()])}.")
+    if any(why.startswith(audit.IDENTIFIER) for why in dropped.values()):
+        notes[-1] += " To use one, name it in dataset.keep."
     cleaner = cleaner_of([name for name in kinds if name not in dropped])
     if not cleaner.columns:
         raise InputError(
             f"{source.path} has no column to learn {target} from. {' '.join(notes)} "
-            "dataset.keep keeps a column, and dataset.separator names the separator."
+            "dataset.separator names the separator."
         )
     notes += odd_cells(cells, X[cleaner.columns])
     placeholders = _mask_placeholders(X, [n for n in cleaner.numbers if n not in kept], notes)
