@@ -42,6 +42,6 @@ def new_estimator(given: Any, *, for_classes: bool) -> Any:
         if isinstance(found, type) or not hasattr(found, "fit"):
             found = found()
         found = clone(found)
-    except (TypeError, RuntimeError) as error:
+    except Exception as error:  # the user's own code runs here
         raise InputError(f"estimator must be a scikit-learn estimator: {error}") from error
     return found

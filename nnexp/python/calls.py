@@ -13,7 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from nnexp.checks import InputError, check_flag
 from nnexp.config import FLAGS
@@ -62,8 +64,16 @@ def sweep(
     >>> found.results.verdict.tolist()
     ['underfit', 'good']
     """
+    X, y, X_val, y_val = map(_as_it_is_now, (X, y, X_val, y_val))
     validation = None if X_val is None and y_val is None else (X_val, y_val)
     return _run(Call(X, y, validation, experiment), keys)
+
+
+def _as_it_is_now(data: Any) -> Any:
+    """For `rerun`, as the caller may change it in place. pandas copies only once that happens."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data.copy(deep=False)
+    return data.copy() if isinstance(data, np.ndarray | list) or sparse.issparse(data) else data
 
 
 def _run(call: Call, changes: dict[str, Any]) -> SweepResult:

@@ -92,6 +92,14 @@ def test_a_network_key_without_a_network_is_pointed_out(capsys):
     assert "Only the network takes learning_rate" in capsys.readouterr().err
 
 
+class Forgetful(BaseEstimator):
+    def __init__(self, depth=1):
+        self._depth = depth
+
+    def fit(self, X, y):
+        return self
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
@@ -101,6 +109,7 @@ def test_a_network_key_without_a_network_is_pointed_out(capsys):
         ({"estimator": Ridge()}, "does not suit"),
         ({"estimator": PCA()}, "must predict"),
         ({"estimator": 3}, "must be a scikit-learn estimator"),
+        ({"estimator": Forgetful}, "must be a scikit-learn estimator.*'depth'"),
         ({"estimator": "nowhere.Model"}, "cannot import"),
         ({"references": ["linaer"]}, "Did you mean linear"),
         ({"X_val": X[:, :3], "y_val": y}, "same columns"),

@@ -217,3 +217,11 @@ def test_text_labels_come_back_as_the_same_text(names, kind):
 def test_spellings_that_are_merged_are_named(capsys):
     sweep(pd.DataFrame(X), np.array(["other", "BRCA", "BRCA", "Brca"])[np.arange(len(X)) % 4])
     assert "other spellings of a class: Brca." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+def test_rerun_has_the_data_as_it_was_although_the_caller_changed_it(iris, form):
+    X, y = form(iris[0]), iris[1].copy()
+    found = nnexp.sweep(X, y, epochs=5, repeats=2, references="none", tracking=False)
+    X[:], y[:] = 0, y[::-1].copy()
+    assert found.rerun().scores.equals(found.scores)
