@@ -56,6 +56,7 @@ def gather_evidence(
             rival,
             _reference_for(entry, references, scale.unit),
             has_references=bool(references),
+            is_network=entry.trial.is_network,
             was_tried=entry.trial in tried and entry.trial.is_network,
             other_rows=next((it for it in own if "train_size" in it.changes), None),
             is_unstable=entry.trial.is_network and "loss" not in own_parts and _is_unstable(result),

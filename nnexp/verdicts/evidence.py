@@ -54,6 +54,7 @@ class Evidence:
     rival: Remedy | None = None  # the best of the sweep's configurations and of their remedies
     reference: Remedy | None = None  # the best of the other models
     has_references: bool = True  # even if none was worth all the repeats
+    is_network: bool = True
     was_tried: bool = True  # whether it got remedies of its own
     other_rows: Remedy | None = None  # the same on half the rows, or on all where it has only some
     is_unstable: bool = False  # its loss ends far above that of guessing

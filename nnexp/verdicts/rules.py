@@ -100,15 +100,17 @@ def a_gap(evidence: Evidence) -> Finding | None:
 
 
 def outdone(evidence: Evidence) -> Finding | None:
-    """A network that no remedy helps is not blamed for another kind of model's lead."""
-    better = evidence.rival if evidence.was_tried else evidence.best_other
+    """A network is not blamed for a reference's lead, which no remedy may be able to close."""
+    better = evidence.rival if evidence.is_network else evidence.best_other
     if better is None or not evidence.helps(better):
         return None
     gain = evidence.gain(better)
     if (evidence.was_tried or better is evidence.reference) and gain.mean <= 2 * SMALL_GAIN:
         return None
-    fits_closer = evidence.has_memorised or fmean(evidence.train) > better.merit + SMALL_GAP
-    label: Label = "overfit" if fits_closer else "underfit"
+    lead_in_training = (fmean(evidence.train) - better.merit) / evidence.scale.unit
+    label: Label = "inconclusive" if lead_in_training > 0 else "underfit"
+    if evidence.has_memorised or lead_in_training > SMALL_GAP:
+        label = "overfit"
     return Finding("outdone", label, None, better, gain.count_above(0))
 
 
@@ -181,7 +183,8 @@ def _advice(evidence: Evidence, finding: Finding) -> Remedy | None:
     is_sure = is_own and evidence.helps(remedy) and finding.rule != "doubtful_gain"
     if remedy is None or remedy.name or not is_sure:
         remedy = None
-    if not evidence.is_winner:
+    # Who tries a part of their own wants it mended, and not another model.
+    if not evidence.is_winner or (remedy and evidence.own_parts):
         return remedy
     others = [it for it in (evidence.rival, evidence.reference) if it and not it.name]
     if finding.rule == "doubtful_gain" and finding.shown_by:  # it may be the rival too

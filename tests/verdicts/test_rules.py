@@ -46,7 +46,14 @@ CASES = [
     ("a_gap", "overfit", None, evidence(1, 0.76, other_rows=HALF)),
     ("a_gap", "overfit", None, evidence(1, 0.45, remedy("data", 0.5))),
     ("outdone", "underfit", None, evidence(0.8, 0.8, rival=remedy(None, 0.9, "other"))),
-    ("outdone", "underfit", None, evidence(0.8, 0.8, reference=BOOSTING, was_tried=False)),
+    ("outdone", "underfit", None, evidence(0.8, 0.8, reference=BOOSTING, is_network=False)),
+    (
+        "outdone",
+        "inconclusive",
+        None,
+        evidence(0.823, 0.775, rival=remedy(None, 0.805), was_tried=False),
+    ),
+    ("good", "good", None, evidence(0.8, 0.8, reference=BOOSTING, was_tried=False)),
     ("outdone", "overfit", None, evidence(1, 0.96, rival=remedy(None, 0.99), was_tried=False)),
     ("no_skill", "inconclusive", None, evidence(0.47, 0.45, remedy("capacity", 0.5))),
     (
@@ -104,6 +111,12 @@ def test_a_winner_is_offered_the_other_model_unless_a_remedy_does_as_well():
 
     assert advice(0.85) == BOOSTING
     assert advice(0.915).cause == advice(0.85, is_winner=False).cause == "epochs"
+
+
+def test_a_remedy_for_an_own_part_comes_before_another_model():
+    rate = remedy("stalled", 0.85, learning_rate=0.003)
+    more = {"reference": BOOSTING, "is_winner": True, "own_parts": ["optimizer"]}
+    assert judge(evidence(0.6, 0.6, rate, **more)).advice == rate
 
 
 def test_wrong_labels_are_allowed_for_in_the_gap():
