@@ -64,6 +64,8 @@ def quiet_libraries() -> None:
     os.environ |= MLFLOW_SETTINGS | os.environ
     for name in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    own = logging.getLogger("nnexp")
+    own.handlers, own.propagate = [logging.StreamHandler()], False  # one that the bar can redirect
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
         warnings.showwarning = lambda *_: None  # scikit-learn resets the filters from its threads

@@ -160,7 +160,8 @@ def seed_random(seed: int) -> None:
 def not_compiled(key: str, functions: tuple[Function, ...], error: Exception) -> InputError:
     """Numba's long message, cut to the user's line and what is wrong in it."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    causes = (it.strip(" .-") for it in text.splitlines() if not re.match(HEADINGS, it))
+    text = re.sub(r"Function\(<[^>]*?(\w+)(?: at \w+)?'?>\)", r"\1", text)
+    causes = (it.strip(" .:-") for it in text.splitlines() if not re.match(HEADINGS, it))
     problem = f"cannot be compiled by Numba: {next(filter(None, causes), '')[:200]}"
     if re.search("keepdims|axis", text):
         problem += ". It has no keepdims, and of the reductions only sum takes an axis"

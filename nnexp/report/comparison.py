@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -10,8 +11,8 @@ from rich.cells import cell_len
 
 from nnexp.checks import InputError
 from nnexp.config import as_shown
-from nnexp.report.progress import printable
-from nnexp.study.comparing import Comparison, Contrast, compare, values_of
+from nnexp.report.progress import line_width, printable
+from nnexp.study.comparing import POOLED, Comparison, Contrast, compare, values_of
 from nnexp.study.results import Sweep
 from nnexp.verdicts.differences import LEVEL
 
@@ -63,7 +64,8 @@ def caption(comparison: Comparison) -> str:
 
 def as_text(comparison: Comparison) -> str:
     rows = _padded(_cells(comparison, str, str))
-    return "\n".join([*("  ".join(row).rstrip() for row in rows), "", _line(caption(comparison))])
+    below = textwrap.wrap(_line(caption(comparison)), line_width())
+    return "\n".join([*("  ".join(row).rstrip() for row in rows), "", *below])
 
 
 def as_markdown(comparison: Comparison) -> str:
@@ -148,7 +150,7 @@ def comparisons_of(sweep: Sweep) -> list[Comparison]:
     return [it for it in found if any(contrast.estimate for contrast in it.contrasts)]
 
 
-def which_keys_matter(comparisons: list[Comparison]) -> str:
+def which_keys_matter(comparisons: list[Comparison], sweep: Sweep) -> str:
     """Of several data sets, one may stand out by chance, so only their mean settles it."""
     if not any(it.estimate and it.estimate.degrees for c in comparisons for it in c.contrasts):
         return "One repeat cannot show which keys matter."
@@ -161,10 +163,15 @@ def which_keys_matter(comparisons: list[Comparison]) -> str:
             partly.append(f"{it.key} may matter on {_listed(datasets)}")
         else:
             unclear.append(it.key)
-    start = "No key is shown to matter"
+    keys = [key for key in sweep.keys if key not in (*POOLED, "dataset")]
+    untested = [key for key in keys if len(values_of(sweep.entries, key)) > MOST_VALUES]
+    start = "No key with few values" if untested else "No key"
+    start += " is shown to matter"
     if clear:
         start = f"Here {_listed(clear)} {'matters' if len(clear) == 1 else 'matter'}"
     rest = [f"the differences in {_listed(unclear)} may be chance"] if unclear else []
+    if untested:
+        rest.append(f"{_listed(untested)} had too many values to compare")
     return "; ".join([start, *partly, *rest]) + "."
 
 

@@ -112,4 +112,8 @@ class TrainingCurveDisplay:
             axes.plot(epochs, mean, color=colour, linestyle=dashes, marker=marker, label=label)
             if self.deviation is not None:
                 low, high = mean - self.deviation[name], mean + self.deviation[name]
+                if kind == "score":
+                    high = high.clip(upper=1)
+                elif mean.min() >= 0:
+                    low = low.clip(lower=0)
                 axes.fill_between(epochs, low, high, color=colour, alpha=0.16, linewidth=0)

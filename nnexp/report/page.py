@@ -20,7 +20,7 @@ from nnexp.report.figures.text import as_plain_text
 from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
-from nnexp.report.winner import about_winner, context, headline, in_context
+from nnexp.report.winner import about_winner, context, headline, in_context, may_be_guessing
 from nnexp.study.results import Entry, Sweep, examples_of
 
 MOST_CURVE_POINTS = 100_000  # epochs over all of a page's networks
@@ -56,7 +56,7 @@ def as_html(sweep: Sweep) -> str:
         sections=sections,
         section_names={entry: it.name for it in sections for entry in it.entries},
         shown=shown,
-        keys_that_matter=which_keys_matter(comparisons) if comparisons else "",
+        keys_that_matter=which_keys_matter(comparisons, sweep) if comparisons else "",
         figures=FIGURES,
         fit_figure=_fit_figure(sweep),
         chosen=_first_chosen(sections),
@@ -72,7 +72,7 @@ def render(template: str, sweep: Sweep, **values: Any) -> str:
     jinja.filters["count"] = "{:,}".format
     jinja.filters["isolated"] = _isolated
     jinja.globals |= {"wording": wording, "colours": colours.VERDICTS, "as_shown": as_shown}
-    functions = (next_step, about_winner, in_context, headline, context, bars_of)
+    functions = (next_step, about_winner, in_context, headline, context, may_be_guessing, bars_of)
     jinja.globals |= {it.__name__: it for it in functions}
     jinja.globals["source"] = lambda name: loader.get_source(jinja, name)[0]
     return jinja.get_template(template).render(sweep=sweep, **values)

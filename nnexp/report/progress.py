@@ -1,6 +1,8 @@
 """What a sweep says while it runs, in a terminal or a notebook."""
 
+import logging
 import re
+import shutil
 import sys
 import textwrap
 import threading
@@ -9,6 +11,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from tqdm.auto import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
 if TYPE_CHECKING:
     from nnexp.study.results import Sweep
@@ -42,7 +45,8 @@ class Progress:
 
     def describe_data(self, trials: list[Trial], typed_keys: Collection[str]) -> None:
         for notes in dict.fromkeys(trial.dataset.notes for trial in trials):
-            self.say(*(textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes))
+            width = line_width()
+            self.say(*(textwrap.fill(note, width, subsequent_indent="  ") for note in notes))
         self.warn(*{f"Warning: {it}": None for trial in trials for it in trial.warnings})
         unused = {key for trial in trials for key in trial.ignored if "." not in key}
         ignored = [key for key in typed_keys if key in unused]
@@ -65,11 +69,18 @@ class Progress:
         if sys.stderr.isatty() or is_notebook:
             file = sys.stdout if is_notebook else sys.stderr  # a notebook shows stderr in red
             options = {"unit": "fit", "leave": is_notebook, "miniters": 0, "file": file}
-            with _Bar(total=n_fits, desc="Training", dynamic_ncols=True, **options) as bar:
+            with (
+                _Bar(total=n_fits, desc="Training", dynamic_ncols=True, **options) as bar,
+                logging_redirect_tqdm([logging.getLogger("nnexp")], _Bar),  # above the bar
+            ):
                 yield lambda n_done: bar.update(n_done - bar.n)
         else:
             self.warn(f"Training {n_fits:,} models.")
             yield lambda _n_done: None
+
+
+def line_width() -> int:
+    return min(shutil.get_terminal_size().columns, WIDTH) if sys.stdout.isatty() else WIDTH
 
 
 def printable(text: str) -> str:

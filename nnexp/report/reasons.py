@@ -21,7 +21,8 @@ def verdict_of(entry: Entry, evidence: Evidence, finding: Finding) -> Verdict:
     if finding.advice and finding.advice != finding.shown_by:
         sentences.append(f"With {_reaches(entry, finding.advice, 'it reaches')}.")
     if evidence.is_winner and finding.label == "good" and not finding.advice:
-        sentences.append("Nothing tried helps, so you can stop here.")
+        why = "That lead is small or may be chance" if finding.shown_by else "Nothing tried helps"
+        sentences.append(f"{why}, so you can stop here.")
     advice = changes_of(entry, finding.advice.changes) if finding.advice else {}
     remark = _overconfidence(entry) if finding.label == "good" else None
     reason = " ".join(sentences)
@@ -68,7 +69,7 @@ def _ending(entry: Entry, evidence: Evidence, finding: Finding) -> str:
         case "a_gap" if not evidence.has_skill(evidence.val):
             return f", which does not clearly beat {baseline}."
         case "a_gap":
-            return f".{untested}" if untested else "; nothing tried narrows the gap."
+            return "; nothing tried narrows the gap." if evidence.was_tried else f".{untested}"
         case "no_skill":
             tried = (
                 " Nothing tried helps, so the inputs may say little." if evidence.was_tried else ""

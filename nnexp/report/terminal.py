@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -19,14 +20,14 @@ from nnexp.report import wording
 from nnexp.report.advice import next_step
 from nnexp.report.progress import WIDTH, Progress, printable
 from nnexp.report.winner import context, headline
-from nnexp.study.results import Entry, Sweep, Verdict
+from nnexp.study.results import Entry, Sweep
 
-NAME_WIDTH = 35  # what the other columns leave
 MOST_ROWS = 24
 TOP_ROWS = 12  # shown of a sweep with more than `MOST_ROWS`
-MOST_REASONS = 4
 FEW_WINNERS = 2  # of more, the classes and columns are left to the report
 LABEL_WIDTH = 8
+
+Columns = dict[str, list[str]]  # by title
 
 
 def show_answer(sweep: Sweep) -> None:
@@ -78,7 +79,7 @@ def _show(screen: _Screen, sweep: Sweep) -> None:
     if sweep.entries:
         is_large = len(sweep.entries) > MOST_ROWS
         shown = sweep.ranked()[:TOP_ROWS] if is_large else sweep.entries
-        screen.table(_table(shown, sweep.keys, screen.console.is_terminal))
+        screen.table(_table(shown, sweep.keys, screen.console))
         if is_large:
             tally = wording.tally(sweep)
             screen.write(f"The top {TOP_ROWS} of {len(sweep.entries):,}. In all: {tally}.\n")
@@ -91,18 +92,11 @@ def _show(screen: _Screen, sweep: Sweep) -> None:
 
 
 def _show_reasons(screen: _Screen, sweep: Sweep) -> None:
-    """The evidence for the best example of each finding, and for a winner that has one."""
-    findings = [entry for entry in sweep.ranked() if entry.verdict.label != "good"]
-    examples = {str(entry.verdict): entry for entry in findings[::-1]}
-    shown = [entry for entry in sweep.entries if entry in examples.values()][:MOST_REASONS]
-    shown += [it for it in sweep.winners[: wording.MOST_WINNERS] if it in findings]
-    for at, entry in enumerate(dict.fromkeys(shown)):
-        verdict = entry.verdict
-        name = Text(printable(f"{entry.name}: "), colours.VERDICTS[verdict.label])
-        reason = verdict.reason
-        if verdict.agreeing < verdict.n_compared:
-            reason += f" ({wording.agreement(entry)} repeats)"
-        screen.labelled("" if at else "Why", name if len(sweep.entries) > 1 else "", reason)
+    shown = wording.worth_explaining(sweep)
+    for at, entry in enumerate(shown):
+        name = Text(printable(f"{entry.name}: "), colours.VERDICTS[entry.verdict.label])
+        named = name if len(sweep.entries) > 1 else ""
+        screen.labelled("" if at else "Why", named, wording.reason(entry))
     if shown and sweep.winners:
         screen.lines("")
     if not sweep.winners and (advised := [entry for entry in shown if entry.verdict.advice]):
@@ -132,7 +126,7 @@ def _show_winners(screen: _Screen, sweep: Sweep) -> None:
     for at, entry in enumerate(winners[: wording.MOST_WINNERS]):
         if at:
             screen.lines("")
-        for label, text in (headline(entry, sweep.beside(entry)) | context(entry, sweep)).items():
+        for label, text in (headline(entry, sweep) | context(entry, sweep)).items():
             if len(winners) <= FEW_WINNERS or label not in ("Recall", "Inputs"):
                 screen.labelled(label, text)
         if (step := next_step(entry, sweep)) not in steps:
@@ -142,45 +136,51 @@ def _show_winners(screen: _Screen, sweep: Sweep) -> None:
         screen.write(f"results.csv has all {len(winners):,} winners, one for each data setting.")
 
 
-def _table(entries: Sequence[Entry], keys: list[str], is_terminal: bool) -> Table:
-    names = {entry.result.data.metric_label for entry in entries}
-    score = names.pop() if len(names) == 1 else "score"
-    # Names that would wrap become a column for each key, where those fit.
-    by_key = [[as_shown(entry.swept.get(key, "")) for key in keys] for entry in entries]
-    room = sum(max(map(len, column)) + 2 for column in zip(keys, *by_key, strict=True))
-    is_by_key = (
-        max(len(entry.name) for entry in entries) > NAME_WIDTH and 0 < room < NAME_WIDTH + 14
-    )
-    has_sizes = any(entry.trial.is_network for entry in entries)
-    has_sizes &= not is_by_key or room <= NAME_WIDTH + 2
+def _table(entries: Sequence[Entry], keys: list[str], console: Console) -> Table:
+    """The fullest that fits. Names become a column for each key, and then details give way."""
+    whole = {"configuration": [entry.name for entry in entries]}
+    by_key = {key: [as_shown(entry.swept.get(key, "")) for entry in entries] for key in keys}
+    if len(entries) == 1 and entries[0].winner:  # the next lines name it
+        whole = by_key = {}
+    unlimited = console.options.update_width(10_000)
+    for has_sizes, has_spread in ((True, True), (False, True), (False, False)):
+        figures = _figures(entries, has_sizes, has_spread)
+        for names in (whole, by_key or whole):
+            table = _laid_out(entries, names, figures, console.is_terminal)
+            if console.measure(table, options=unlimited).maximum <= console.width:
+                return table
+    return _laid_out(entries, whole, figures, console.is_terminal)  # its names wrap
 
+
+def _figures(entries: Sequence[Entry], has_sizes: bool, has_spread: bool) -> Columns:
+    figures = {}
+    if has_sizes and any(entry.trial.is_network for entry in entries):
+        figures["parameters"] = [wording.size(entry.result) for entry in entries]
+    for side in ("train", "val"):
+        title = f"{side} {wording.score_name(entries)}"
+        title = textwrap.fill(title, 14 if has_spread else 8, break_long_words=False)
+        figures[title] = [wording.score(it.result, f"{side}_score", has_spread) for it in entries]
+    return figures
+
+
+def _laid_out(
+    entries: Sequence[Entry], names: Columns, figures: Columns, is_terminal: bool
+) -> Table:
     table = Table(
         box=box.SIMPLE_HEAD if is_terminal else None,
         pad_edge=False,
         show_edge=False,
         collapse_padding=is_terminal,
     )
-    titles = keys if is_by_key else ["configuration"]
-    if len(entries) == 1 and entries[0].winner:  # the next lines name it
-        titles = []
-    for title in titles:
+    for title in names:
         table.add_column(title, overflow="fold")
-    if has_sizes:
-        table.add_column("parameters", justify="right", no_wrap=True)
-    for title in (f"train {score}", f"val {score}"):
+    for title in figures:
         table.add_column(title, justify="right", no_wrap=True)
     table.add_column("verdict", no_wrap=True)
-    for entry, values in zip(entries, by_key, strict=True):
-        cells = (values if is_by_key else [entry.name])[: len(titles)]
+    for at, entry in enumerate(entries):
         table.add_row(
-            *(Text(printable(cell), "bold" if entry.winner else "") for cell in cells),
-            *([wording.size(entry.result)] if has_sizes else []),
-            wording.score(entry.result, "train_score"),
-            wording.score(entry.result, "val_score"),
-            _verdict(entry.verdict),
+            *(Text(printable(it[at]), "bold" if entry.winner else "") for it in names.values()),
+            *(it[at] for it in figures.values()),
+            Text(str(entry.verdict), colours.VERDICTS[entry.verdict.label]),
         )
     return table
-
-
-def _verdict(verdict: Verdict) -> Text:
-    return Text(str(verdict), colours.VERDICTS[verdict.label])

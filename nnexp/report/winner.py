@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
-from nnexp.report.wording import reference_score
+from nnexp.report.wording import as_typed, reference_score
 from nnexp.study.reference_limits import left_out
 from nnexp.study.results import Entry, Reference, Sweep, Winner, best_reference, scale_of
 from nnexp.verdicts.comparing import paired
@@ -17,18 +18,30 @@ FEW_COLUMNS, MOST_OF_IT = 30, 0.75  # of more columns, the first few must have t
 OFTEN = 2  # earlier sweeps on the same test rows
 
 
-def headline(entry: Entry, rivals: Sequence[Entry]) -> dict[str, str]:
-    """By label. `rivals` are the entries of its data setting."""
+class ClassScore(NamedTuple):
+    name: str
+    recall: float
+    precision: float | None  # only of uneven classes, where recall alone misleads
+
+    @property
+    def remark(self) -> str:
+        return "" if self.precision is None else f" (precision {self.precision:.2f})"
+
+
+def headline(entry: Entry, sweep: Sweep) -> dict[str, str]:
+    """By label."""
     winner, verdict = entry.winner, entry.verdict
     assert winner is not None
-    name = ", ".join(filter(None, [entry.name, _why_it_won(entry, rivals)]))
+    name = ", ".join(filter(None, [entry.name, _why_it_won(entry, sweep.beside(entry))]))
     if verdict.label == "good" and not verdict.advice:
-        name += "; nothing tried helps"
+        best = best_reference(sweep.references_for(entry), entry)
+        is_behind = best and _is_better(best, entry, sweep)
+        name += "; nothing tried helps much" if is_behind else "; nothing tried helps"
     test = "none, with your own validation rows"
     if winner.test_score is not None:
         score = _test_score(entry, winner.test_score, winner.interval)
         test = f"{entry.result.data.metric_label} {score}, on {entry.result.data.n_test:,} rows"
-    if not entry.beats_baseline:
+    if may_be_guessing(entry, sweep):
         test += "; that shows no skill"
     lines = {"Winner": name, "Test": test, "Model": " ".join(_about_saved_model(winner))}
     return {label: text for label, text in lines.items() if text}
@@ -38,7 +51,7 @@ def context(entry: Entry, sweep: Sweep) -> dict[str, str]:
     """Whether it is worth it, by label. Classes and columns appear where they tell something."""
     winner = entry.winner
     assert winner is not None
-    lines = {"Others": _others(entry, sweep), "Groups": _groups(entry, winner)}
+    lines = {"Others": _others(entry, sweep), "Groups": _groups(entry, winner, sweep)}
     if shows_skill(entry, sweep):
         lines |= {"Recall": _recalls(winner), "Inputs": _columns(entry, winner, sweep)}
     if sweep.n_earlier_tests >= OFTEN and entry is sweep.winners[0]:
@@ -53,6 +66,15 @@ def shows_skill(entry: Entry, sweep: Sweep) -> bool:
     """On the validation rows and on the test rows. Otherwise its classes and columns are chance."""
     scale = scale_of(sweep.beside(entry), sweep.references_for(entry))
     return entry.beats_baseline and has_skill(scale, entry.result.merits("val"))
+
+
+def may_be_guessing(entry: Entry, sweep: Sweep) -> bool:
+    """It shows no skill, and its test score is not above the baseline's by more than chance."""
+    winner, data = entry.winner, entry.result.data
+    if not (winner and winner.interval and winner.baseline is not None):
+        return not entry.beats_baseline
+    lowest = min(data.sign * end for end in winner.interval)
+    return lowest <= data.to_beat(winner.baseline) and not shows_skill(entry, sweep)
 
 
 def in_context(entry: Entry, sweep: Sweep) -> list[str]:
@@ -103,19 +125,19 @@ def _about_saved_model(winner: Winner) -> list[str]:
     return sentences
 
 
-def _groups(entry: Entry, winner: Winner) -> str:
+def _groups(entry: Entry, winner: Winner, sweep: Sweep) -> str:
     if winner.known_groups_score is None:
         return ""
     shown = entry.result.data.shown
     return (
         f"new groups of {winner.group_name} score {shown(entry.result.average('val_score'))}, and "
-        f"known ones {shown(winner.known_groups_score)} (validation, one split); "
-        "dataset.group=none trains for known ones"
+        f"known ones {shown(winner.known_groups_score)} on one split (validation); "
+        f"{as_typed(sweep, 'dataset.group', 'none')} trains for known ones"
     )
 
 
 def _others(entry: Entry, sweep: Sweep) -> str:
-    """The best other model, the two that people ask about, and the trivial baseline."""
+    """The best other model, the advised one, the two that people ask about, and the baseline."""
     result, data, references = entry.result, entry.result.data, sweep.references_for(entry)
     by_name, best = {it.name: it for it in references}, best_reference(references, entry)
     scores = {}
@@ -125,14 +147,15 @@ def _others(entry: Entry, sweep: Sweep) -> str:
     elif others := [it for it in references if it.name != result.config["estimator"]]:
         leader = max(others, key=lambda it: data.sign * it.scores[0])
         scores[leader.name] = reference_score(leader, entry)
-    for name in ("boosting", "linear"):
+    for name in (entry.verdict.advice.get("estimator"), "boosting", "linear"):
         if name in by_name and name != result.config["estimator"]:
             scores.setdefault(name, reference_score(by_name[name], entry))
     scores["always one class" if data.n_classes else "always the mean"] = data.shown(data.chance)
     listed = ", ".join(f"{name} {score}" for name, score in scores.items())
     text = f"{listed}; the winner {data.shown(result.average('val_score'))} (validation)"
-    if names := ",".join(left_out(entry, references)):
-        text += f". Some were cut short or left out, to save time; references=[{names}] runs them."
+    if names := left_out(entry, references):
+        key = as_typed(sweep, "references", names)
+        text += f". Some were cut short or left out, to save time; {key} runs them."
     return text
 
 
@@ -143,25 +166,28 @@ def _is_better(reference: Reference, entry: Entry, sweep: Sweep) -> bool:
     return lead.is_shown and lead.mean > MATTERS * scale.unit
 
 
-def _recalls(winner: Winner) -> str:
-    """Of uneven classes the lowest, with their precision; of even ones, only any weak ones."""
+def class_scores(winner: Winner) -> list[ClassScore]:
+    """Of the classes that the held-out rows have."""
     classes, counts = winner.held_out.get("classes", []), winner.held_out.get("counts", [])
     sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row)}
-    if not sizes:
-        return ""
-    recalls = {at: counts[at][at] / size for at, size in sizes.items()}
-    lowest = sorted(recalls, key=recalls.__getitem__)[:MOST_NAMED]
-    is_uneven = max(sizes.values()) > UNEVEN * min(sizes.values())
-    if not is_uneven:
-        lowest = [at for at in lowest if recalls[at] < fmean(recalls.values()) - WEAK]
-    parts = []
-    for at in lowest:
-        n_answered, part = sum(row[at] for row in counts), f"{recalls[at]:.2f} for {classes[at]}"
-        if is_uneven and n_answered:
-            part += f" (precision {counts[at][at] / n_answered:.2f})"
-        parts.append(part)
-    if 0 < len(parts) < len(recalls):
-        parts.append(f"the lowest of {len(recalls):,} classes")
+    is_uneven = bool(sizes) and max(sizes.values()) > UNEVEN * min(sizes.values())
+    scores = []
+    for at, size in sizes.items():
+        n_right, n_answered = counts[at][at], sum(row[at] for row in counts)
+        precision = n_right / n_answered if is_uneven and n_answered else None
+        scores.append(ClassScore(str(classes[at]), n_right / size, precision))
+    return scores
+
+
+def _recalls(winner: Winner) -> str:
+    """Of uneven classes the lowest; of even ones, only any weak ones."""
+    scores = class_scores(winner)
+    lowest = sorted(scores, key=lambda it: it.recall)[:MOST_NAMED]
+    if all(it.precision is None for it in scores):
+        lowest = [it for it in lowest if it.recall < fmean(each.recall for each in scores) - WEAK]
+    parts = [f"{it.recall:.2f} for {it.name}{it.remark}" for it in lowest]
+    if 0 < len(parts) < len(scores):
+        parts.append(f"the lowest of {len(scores):,} classes")
     return ", ".join(parts)
 
 

@@ -3,19 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
 from nnexp import shell
 from nnexp.config import as_shown, overrides_of
 from nnexp.study.results import DataFacts, Entry, Reference, Result, Sweep
 
-MOST_WINNERS = 8  # that are spelled out
+MOST_WINNERS, MOST_REASONS = 8, 4  # that are spelled out
 MEANINGS = {
     "underfit": "It has not learnt what can be learnt. After the comma: it lacks capacity (size), "
     "epochs (time) or weights for a rare class (imbalance), or training has stalled.",
     "overfit": "It does much better on its training rows than on others. After the comma: it was "
     "overtrained, it needs more data or a penalty, validation needs more epochs to catch up, "
     "or later rows drift beyond the training range.",
-    "good": "Nothing that was tried makes it clearly better.",
+    "good": "No change that was tried makes it clearly better. Another kind of model may be.",
     "inconclusive": "A difference may be chance, or it does no better than guessing.",
     "diverged": "Its loss blew up, usually because the learning rate is too high.",
 }
@@ -36,11 +37,16 @@ def swept_values(sweep: Sweep, key: str) -> list[str]:
     return list(dict.fromkeys(as_shown(entry.swept.get(key)) for entry in sweep.entries))
 
 
-def score(result: Result, curve: str) -> str:
+def score(result: Result, curve: str, has_spread: bool = True) -> str:
     if result.diverged_at:
         return "-"
     mean, spread = (result.data.shown(it) for it in (result.average(curve), result.spread(curve)))
-    return f"{mean} ± {spread}" if len(result.final[curve]) > 1 else mean
+    return f"{mean} ± {spread}" if has_spread and len(result.final[curve]) > 1 else mean
+
+
+def score_name(entries: Sequence[Entry]) -> str:
+    names = {entry.result.data.metric_label for entry in entries}
+    return names.pop() if len(names) == 1 else "score"
 
 
 def size(result: Result) -> str:
@@ -48,14 +54,20 @@ def size(result: Result) -> str:
 
 
 def reference_score(reference: Reference, entry: Entry) -> str:
-    text, n_repeats = entry.result.data.shown(fmean(reference.scores)), entry.trial.data.repeats
+    score = entry.result.data.shown(fmean(reference.scores))
+    return " ".join([score, *limits_of(reference, entry)])
+
+
+def limits_of(reference: Reference, entry: Entry) -> list[str]:
+    """How it was cut short."""
+    limits, n_repeats = [], entry.trial.data.repeats
     if len(reference.scores) < n_repeats:
-        text += f" on {len(reference.scores)} of {n_repeats} splits"
+        limits.append(f"on {len(reference.scores)} of {n_repeats} splits")
     if train_size := reference.changes.get("train_size"):
-        text += f" with train_size={train_size}"
+        limits.append(f"with train_size={train_size}")
     if n_rounds := reference.changes.get("params", {}).get("max_iter"):
-        text += f" in {n_rounds} rounds"
-    return text
+        limits.append(f"in {n_rounds} rounds")
+    return limits
 
 
 def why_no_winner(sweep: Sweep, entries: Sequence[Entry] | None = None) -> str:
@@ -74,9 +86,31 @@ def agreement(entry: Entry) -> str:
     return f"{entry.verdict.agreeing} of {entry.verdict.n_compared}"
 
 
+def reason(entry: Entry) -> str:
+    if entry.verdict.agreeing < entry.verdict.n_compared:
+        return f"{entry.verdict.reason} ({agreement(entry)} repeats)"
+    return entry.verdict.reason
+
+
+def worth_explaining(sweep: Sweep) -> list[Entry]:
+    """The best example of each finding, and the winners that have one."""
+    findings = [entry for entry in sweep.ranked() if entry.verdict.label != "good"]
+    examples = {str(entry.verdict): entry for entry in findings[::-1]}
+    shown = [entry for entry in sweep.entries if entry in examples.values()][:MOST_REASONS]
+    shown += [entry for entry in sweep.winners[:MOST_WINNERS] if entry in findings]
+    return list(dict.fromkeys(shown))
+
+
 def tally(sweep: Sweep) -> str:
     counts = Counter(entry.verdict.label for entry in sweep.entries)
     return ", ".join(f"{count:,} {label}" for label, count in counts.most_common())
+
+
+def as_typed(sweep: Sweep, key: str, value: Any) -> str:
+    """A setting, in the language that ran the sweep."""
+    if sweep.origin.is_python:
+        return f"{key.removeprefix('dataset.')}={value!r}"
+    return f"{key}={as_shown(value)}"
 
 
 def store_command(sweep: Sweep, *words: str) -> str:

@@ -47,7 +47,9 @@ class DataFacts:
 
     @property
     def curve_label(self) -> str:
-        return "accuracy" if self.n_classes else "R²"
+        if not self.n_classes:
+            return "R²"
+        return "plain accuracy" if self.metric == "balanced_accuracy" else "accuracy"
 
     @property
     def perfect(self) -> float:
@@ -344,7 +346,10 @@ def examples_of(entries: Sequence[Entry], most: int) -> list[Entry]:
     best = max(
         range(len(entries)), key=lambda at: (bool(entries[at].winner), entries[at].result.merit)
     )
+    by_label = {entry.verdict.label: at for at, entry in enumerate(entries)}
+    by_label.pop(entries[best].verdict.label)
     by_finding = {str(entry.verdict): at for at, entry in enumerate(entries)}
     spread = [round(n * (len(entries) - 1) / max(most - 1, 1)) for n in range(most)]
-    wishes = dict.fromkeys([best, *by_finding.values(), 0, len(entries) - 1, *spread])
+    examples = [best, *by_label.values(), *by_finding.values()]
+    wishes = dict.fromkeys([*examples, 0, len(entries) - 1, *spread])
     return [entries[at] for at in sorted(list(wishes)[:most])]

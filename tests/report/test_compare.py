@@ -49,7 +49,7 @@ def test_each_value_is_tuned_and_the_last_row_is_the_mean(grid):
     assert table.index.tolist() == ["moons", "xor", "all"]
     assert table.difference["xor"] == pytest.approx(best[1].max() - best[0].max(), abs=0.05)
     assert table.difference["all"] == pytest.approx(table.difference[:2].mean())
-    assert which_keys_matter(comparisons_of(grid)) == "Here hidden and learning_rate matter."
+    assert which_keys_matter(comparisons_of(grid), grid) == "Here hidden and learning_rate matter."
 
 
 def test_several_values_are_corrected_for_their_number():
@@ -122,3 +122,10 @@ def test_command_gives_pythons_table_from_the_store(here):
     expected = found.compare("hidden", baseline=(4, 4))[columns]
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(printed))[columns], expected)
     assert "It varies hidden, l2." in command(here, "compare width", exit_code=2).stderr
+
+
+def test_a_key_with_many_values_is_not_said_not_to_matter():
+    sweep = in_order("-m dataset=moons epochs=1,2,3,4,5,6,7,8,99 l2=0,1e-9 repeats=2")
+    sentence = which_keys_matter(comparisons_of(sweep), sweep)
+    assert sentence.startswith("No key with few values")
+    assert sentence.endswith("epochs had too many values to compare.")

@@ -93,3 +93,14 @@ def test_the_terminal_names_a_single_configuration_once():
 def test_the_terminal_leaves_the_columns_of_many_winners_to_the_report(seeds, n_lines):
     text = terminal.as_text(run(f"-m dataset=moons seed={seeds} repeats=1 references=none"))
     assert text.count("Inputs:") == n_lines
+
+
+@pytest.mark.parametrize("width", [60, 80])
+def test_narrow_terminal_keeps_names_and_values_whole(monkeypatch, width):
+    keys = "activation=leaky_relu,tanh learning_rate=0.0003,0.003 metric=balanced_accuracy"
+    sweep = run(f"-m dataset=iris {keys} epochs=2 repeats=2 references=none")
+    monkeypatch.setattr(terminal, "WIDTH", width)
+    table = terminal.as_text(sweep).partition("\n\n")[0]
+    assert max(map(len, table.splitlines())) <= width
+    assert (table.count("leaky_relu"), table.count("0.0003")) == (2, 2)
+    assert "learning_rate" in table

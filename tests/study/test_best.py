@@ -53,7 +53,7 @@ def test_boosting_that_would_outlast_the_sweep_is_left_out_unless_it_is_asked_fo
     X, y = np.random.default_rng(0).normal(size=(120, 600)), np.arange(120) % 10
     found = nnexp.sweep(X, y, epochs=1, repeats=1, tracking=False)
     assert "boosting" not in set(found.references.model)
-    assert "references=[boosting] runs them" in " ".join(str(found).split())
+    assert "references=['boosting'] runs them" in " ".join(str(found).split())
     asked = found.rerun(references=["boosting"])
     assert "boosting" in set(asked.references.model)
     assert "left out" not in str(asked)

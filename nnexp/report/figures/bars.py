@@ -4,8 +4,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from nnexp.report.figures.parts import distinct_labels
-from nnexp.report.winner import MATTERS, context, shows_skill
-from nnexp.report.wording import reference_score
+from nnexp.report.winner import MATTERS, class_scores, context, shows_skill
+from nnexp.report.wording import limits_of
 from nnexp.study.results import Entry, Sweep, Winner, scale_of
 
 MOST_BARS = 5
@@ -16,6 +16,7 @@ class Bar(NamedTuple):
     value: float
     text: str
     is_winner: bool = False
+    limits: str = ""  # how another model was cut short
 
 
 class Bars(NamedTuple):
@@ -47,8 +48,8 @@ def _models(entry: Entry, sweep: Sweep) -> Bars:
     for other in sweep.references_for(entry):
         if all(result.config[key] == value for key, value in other.changes.items()):
             continue  # it is the winner
-        text, _, condition = reference_score(other, entry).partition(" ")
-        bars.append(Bar(f"{other.name} {condition}".strip(), fmean(other.scores), text))
+        mean, limits = fmean(other.scores), " ".join(limits_of(other, entry))
+        bars.append(Bar(other.name, mean, data.shown(mean), limits=limits))
     bars.append(Bar(f"always {baseline}", data.chance, data.shown(data.chance)))
     bars.sort(key=lambda bar: -data.sign * bar.value)
     title = f"Validation {data.metric_label}"
@@ -58,12 +59,7 @@ def _models(entry: Entry, sweep: Sweep) -> Bars:
 
 
 def _recalls(winner: Winner) -> Bars:
-    classes, counts = winner.held_out.get("classes", []), winner.held_out.get("counts", [])
-    bars = [
-        Bar(str(name), row[at] / sum(row), f"{row[at] / sum(row):.2f}")
-        for at, (name, row) in enumerate(zip(classes, counts, strict=True))
-        if sum(row)
-    ]
+    bars = [Bar(it.name, it.recall, f"{it.recall:.2f}{it.remark}") for it in class_scores(winner)]
     if len(bars) <= MOST_BARS:
         return Bars("Recall by class", bars, 1)
     lowest = sorted(bars, key=lambda bar: bar.value)[:MOST_BARS]

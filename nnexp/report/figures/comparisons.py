@@ -117,7 +117,8 @@ def _axis(entries: list[Entry], key: str) -> tuple[list[Entry], list[object], Sp
     names = list(dict.fromkeys(map(as_shown, values)))
     if is_numeric and len(names) > MOST_TICKS:
         is_skewed = values[0] > 0 and median(values) < (values[0] + values[-1]) / 3
-        return entries, values, number("x", title, type="log" if is_skewed else "linear")
+        kind = "log" if is_skewed else "linear"
+        return entries, values, number("x", title, type=kind, nice=not is_skewed)
     labels = dict(zip(names, distinct_labels(names, 16), strict=True))
     is_crowded = len(names) * max(len(label) + 1 for label in labels.values()) > 44
     axis = {"labelAngle": -40 if is_crowded else 0, "labelOverlap": len(names) > MOST_TICKS}
