@@ -15,8 +15,10 @@ def fit_references(entries: list[Entry], fitter: Fitter) -> tuple[Reference, ...
     changes = affordable(entries)
     trials = {name: entry.trial.changed(it) for name, it in changes.items()}
     asked = [(trials[name], 1 if is_costly(name, data) else min(n_repeats, 5)) for name in trials]
+    # Boosting comes last and takes the longest, so it starts first and the others run beside it.
+    found = merits_of(asked[::-1], fitter)[::-1]
     # One may lack the probabilities that the metric needs.
-    merits = {name: it for name, it in zip(trials, merits_of(asked, fitter), strict=True) if it}
+    merits = {name: it for name, it in zip(trials, found, strict=True) if it}
     if merits:
         n_shared = min(map(len, merits.values()))
         leader = max(merits, key=lambda name: fmean(merits[name][:n_shared]))
@@ -25,6 +27,6 @@ def fit_references(entries: list[Entry], fitter: Fitter) -> tuple[Reference, ...
         if is_ahead or not is_costly(leader, data):
             merits[leader] = merits_of([(trials[leader], n_repeats)], fitter)[0] or merits[leader]
     return tuple(
-        Reference(name, [data.sign * merit for merit in found], changes[name])
-        for name, found in merits.items()
+        Reference(name, [data.sign * merit for merit in each], changes[name])
+        for name, each in merits.items()
     )
