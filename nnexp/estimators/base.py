@@ -39,7 +39,7 @@ from nnexp.estimators.holdout import (
     warn_if_too_few_to_stop_on,
     weighted_rows,
 )
-from nnexp.estimators.inputs import checked_inputs, checked_rows, constant_columns
+from nnexp.estimators.inputs import checked_inputs, checked_rows, uninformative_columns
 from nnexp.estimators.probing import bound, doubts_about
 from nnexp.estimators.settings import (
     NetworkSettings,
@@ -54,9 +54,6 @@ from nnexp.estimators.targets import target_variances
 from nnexp.network import NeuralNetwork
 
 PROBE_ROWS = 32
-FEW_ROWS = (
-    10  # in fewer, such as a first call of partial_fit may have, inputs are constant by chance
-)
 
 
 def supports_partial_fit(estimator: NetworkSettings) -> bool:
@@ -257,10 +254,9 @@ class BaseNetwork(NetworkSettings, FittedAttributes, BaseEstimator, ABC):  # typ
         for doubt in doubts_about(self, shape[0], hasattr(self, "classes_"), dtype):
             warnings.warn(doubt, stacklevel=5)
         network = self.initial_network(X.shape[1], dtype, seed)
-        is_constant = constant_columns(X)
-        if self.init == "auto" and 0 < is_constant.sum() < X.shape[1] and X.shape[0] >= FEW_ROWS:
+        if self.init == "auto":
             # Training would leave these at random, and a new row's value would act through them.
-            network.layers[0].weights[is_constant] = 0
+            network.layers[0].weights[uninformative_columns(X)] = 0
         return network, training.new_state(network.parameters)
 
     def _resume(self) -> tuple[NeuralNetwork, State]:

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 PLAIN_VALUES = 2**18
+FEW_ROWS = 10  # in fewer, as a first call of partial_fit may have, columns are constant by chance
 
 
 def checked_rows(estimator: Any, X: Any, y: Any, dtype: Any) -> tuple[Any, Any]:
@@ -39,12 +40,13 @@ def checked_inputs(estimator: Any, X: Any, dtype: Any) -> Any:
     return validate_data(estimator, X, reset=False, accept_sparse="csr", dtype=dtype)
 
 
-def constant_columns(X: Any) -> Any:
-    """Whether each is; of a sparse matrix, whether it is empty."""
+def uninformative_columns(X: Any) -> Any:
+    """The places of those that are constant while others vary; in a sparse matrix, empty."""
     if sparse.issparse(X):
-        return np.isin(np.arange(X.shape[1]), X.indices, invert=True)
-    may_be = X[0] == X[-1]  # for most data, that settles it
-    return X.min(axis=0) == X.max(axis=0) if may_be.any() else may_be
+        is_constant = np.isin(np.arange(X.shape[1]), X.indices, invert=True)
+    elif (is_constant := X[0] == X[-1]).any():  # for most data, that settles it
+        is_constant = X.min(axis=0) == X.max(axis=0)
+    return [] if X.shape[0] < FEW_ROWS or is_constant.all() else np.flatnonzero(is_constant)
 
 
 def _is_plain(estimator: Any, X: Any, dtype: Any) -> bool:

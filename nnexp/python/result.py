@@ -19,7 +19,8 @@ from nnexp.report.advice import keywords_for
 from nnexp.report.page import as_html, render, write_report
 from nnexp.report.wording import why_no_winner
 from nnexp.study.comparing import compare
-from nnexp.study.results import Entry, Sweep, examples_of
+from nnexp.study.examples import examples_of
+from nnexp.study.results import Entry, Sweep
 
 MOST_PLOTTED, MOST_ROWS = 6, 12
 

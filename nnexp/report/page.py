@@ -21,7 +21,8 @@ from nnexp.report.results import results_table
 from nnexp.report.sections import MOST_SECTIONS, Section, sections_of
 from nnexp.report.spreadsheet import write_csv
 from nnexp.report.winner import about_winner, context, headline, in_context, may_be_guessing
-from nnexp.study.results import Entry, Sweep, examples_of
+from nnexp.study.examples import examples_of
+from nnexp.study.results import Entry, Sweep
 
 MOST_CURVE_POINTS = 100_000  # epochs over all of a page's networks
 MOST_CHOSEN = 4  # rows that are chosen at first

@@ -7,7 +7,8 @@ from typing import Any
 
 from nnexp.checks import is_number
 from nnexp.config import as_shown
-from nnexp.study.results import Entry, Sweep, examples_of
+from nnexp.study.examples import examples_of
+from nnexp.study.results import Entry, Sweep
 
 MOST_SECTIONS = 6  # that get figures
 

@@ -18,7 +18,8 @@ from nnexp.data.dataset import Dataset
 from nnexp.data.preparing import Prepared, transform
 from nnexp.data.toy import TRUTHS
 from nnexp.models.protocol import Fit
-from nnexp.study.results import Entry, Playback, examples_of
+from nnexp.study.examples import examples_of
+from nnexp.study.results import Entry, Playback
 from nnexp.study.trial import Trial
 
 MOST_SHOWN = {"line": 36, "plane": 36, "images": 4}

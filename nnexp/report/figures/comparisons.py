@@ -20,7 +20,8 @@ from nnexp.report.figures.parts import (
     tips,
 )
 from nnexp.report.sections import Section, is_quantity, position
-from nnexp.study.results import Entry, examples_of
+from nnexp.study.examples import examples_of
+from nnexp.study.results import Entry
 
 MOST_KEYS = 6
 MOST_TICKS = 14  # up to here each value has a tick of its own, evenly spaced

@@ -22,7 +22,8 @@ from nnexp.report.figures.parts import (
     title_of,
 )
 from nnexp.report.sections import Section
-from nnexp.study.results import Entry, examples_of
+from nnexp.study.examples import examples_of
+from nnexp.study.results import Entry
 
 LOGARITHMIC_EPOCHS = 300
 LOSS_RANGE = 5  # times the lowest network's highest loss; a curve above that runs along the top

@@ -13,7 +13,7 @@ from nnexp.report.figures.parts import (
     tips,
 )
 from nnexp.report.sections import Section
-from nnexp.study.results import examples_of
+from nnexp.study.examples import examples_of
 
 
 def by_epoch(section: Section) -> list[Spec]:
