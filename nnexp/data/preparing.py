@@ -100,8 +100,9 @@ def _table_preprocessor(dataset: Dataset, X_train: Any, y: Any, settings: DataSe
     narrow = partial(FunctionTransformer, np.float32, feature_names_out="one-to-one")
 
     def scaled(*binning: Any) -> Any:
+        # Filled in first, the many gaps of a column would shrink its spread and inflate its values.
         filling = SimpleImputer(keep_empty_features=True)
-        return make_pipeline(filling, *_scaling(settings), narrow(), *binning)
+        return make_pipeline(*_scaling(settings), filling, narrow(), *binning)
 
     numbers = [*cleaner.numbers, *cleaner.dates]
     in_time = () if dataset.order is None else (*dataset.time_columns, *cleaner.dates)

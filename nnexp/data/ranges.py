@@ -20,7 +20,7 @@ class RangeClipper(_ColumnStep):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = self._checked(X, reset=True)
-        self.low_, self.high_ = X.min(axis=0), X.max(axis=0)
+        self.low_, self.high_ = np.fmin.reduce(X), np.fmax.reduce(X)  # these pass over gaps
         return self
 
     def transform(self, X: Any) -> Any:

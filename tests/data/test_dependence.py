@@ -364,3 +364,41 @@ def test_series_with_a_label_for_each_stretch_is_still_split_in_time():
         table.assign(page=[f"p{at // 20}" for at in range(len(table))]), keep=("page",)
     )
     assert dataset.order is not None
+
+
+def panel(trend):
+    """Ten shops side by side, for 100 weeks. Their levels differ far more than the weeks do."""
+    week, shop = np.divmod(np.arange(1000), 10)
+    y = 10 * shop + trend * week + np.random.default_rng(0).normal(0, 3, len(week))
+    date = pd.Timestamp("2022-01-03") + pd.to_timedelta(7 * week, "D")
+    return pd.DataFrame({"date": date, "week": week, "shop": [f"s{it}" for it in shop], "y": y})
+
+
+@pytest.mark.parametrize("time", ["date", "week"])
+def test_series_side_by_side_are_split_in_time_only_if_time_matters(time):
+    for trend, expected in ((0.15, (time,)), (0, ())):
+        dataset, _ = load(panel(trend)[[time, "shop", "y"]])
+        assert dataset.time_columns == expected
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda date: date.dt.to_period("W"),
+        lambda date: date.astype("category"),
+        lambda date: date.dt.strftime("%G-W%V"),
+    ],
+    ids=["period", "category", "ISO week"],
+)
+def test_periods_are_dates_in_training_and_in_new_rows(written):
+    table = panel(0.15).drop(columns="week")
+    as_dates, _ = load(table)
+    dataset, _ = load(table := table.assign(date=written(table.date)))
+    pd.testing.assert_frame_equal(dataset.X, as_dates.X)
+    assert dataset.cleaner.transform(table.tail(3)).date.tolist() == as_dates.X.date[-3:].tolist()
+
+
+def test_quarters_are_dates():
+    quarters = pd.period_range("1990Q1", periods=40, freq="Q")
+    dataset, _ = load(pd.DataFrame({"when": quarters.astype(str), "y": np.arange(40) / 3}))
+    assert list(pd.to_datetime(dataset.X.when, unit="D")) == list(quarters.to_timestamp())

@@ -88,7 +88,9 @@ def test_a_large_amount_keeps_its_answer_and_gets_a_word(as_array):
     if as_array:
         amounts, new = amounts.to_numpy(), new.to_numpy()
     model = sweep(amounts, X.a.to_numpy() > 0.5).model
-    with pytest.warns(UserWarning, match=r"2 beyond the training range .* such as 100 \(line 2\)"):
+    with pytest.warns(
+        UserWarning, match=r"2 far beyond the training range .* such as 100 \(line 2\)"
+    ):
         assert model.predict(new).tolist() == [False, True, True]
 
 
@@ -183,3 +185,26 @@ def test_many_numbered_classes_get_a_hint():
     for inputs in (X, X.to_numpy()):
         assert "dataset.task=classification" in notes_on(inputs, np.arange(500) * 7 % 26)
     assert "dataset.task" not in notes_on(X)
+
+
+def test_a_column_that_is_mostly_gaps_is_scaled_by_its_own_values():
+    rare = X.assign(c=X.c.where(X.index % 10 == 0))
+    model = sweep(rare, epochs=1, references="none", refit="all").model
+    assert model[:2].transform(rare.dropna())[:, 2].std() == pytest.approx(1, abs=1e-5)
+
+
+def test_a_row_with_a_word_that_training_took_as_a_gap_is_predicted_alone():
+    table = X.assign(c=np.where(X.c < -0.7, "<0.5", X.c.round(2).astype(str)))
+    model, is_low = sweep(table, epochs=5, references="none").model, table.c == "<0.5"
+    with pytest.warns(UserWarning, match="taken as missing"):
+        alone, together = model.predict(table[is_low][:1]), model.predict(table)[is_low][:1]
+    np.testing.assert_allclose(alone, together, rtol=1e-5)
+    with pytest.raises(ValueError, match="Column c should hold numbers"):
+        model.predict(table[:1].assign(c="low"))
+
+
+def test_a_gap_where_training_had_none_is_pointed_out():
+    model = sweep(X.assign(b=X.b.mask(X.index % 9 == 0)), epochs=1, references="none").model
+    with pytest.warns(UserWarning, match="Column a: 2 missing, where training had no gap") as notes:
+        model.predict(X[:2].assign(a=np.nan, b=np.nan))
+    assert len(notes) == 1

@@ -1,57 +1,35 @@
-"""Decide what each column holds, and convert any table's columns accordingly."""
+"""Convert any table's columns as the training table's were."""
 
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from nnexp.checks import InputError, hint
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables import comparing, dates, values
-from nnexp.data.tables.header import SAMPLE_CELLS, SAMPLE_ROWS, name_key
+from nnexp.data.tables.header import SAMPLE_CELLS, name_key
 from nnexp.data.tables.threads import by_column
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions
 
-NUMBER, DATE, CATEGORY = "number", "date", "category"
+MOST_WORDS = 20
 
 
-def kind_of(column: pd.Series) -> str:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return CATEGORY
-    if is_numeric_dtype(column):
-        return NUMBER
-    if is_datetime64_any_dtype(column):
-        return DATE
-    if values.is_plain(text := values.as_text(column)):
-        return NUMBER
-    text = _sample_of(text)
-    text = values.without_unit(text, values.unit_of(text))
-    is_number = values.looks_like_number(text) | text.str.lower().isin(["true", "false"])
-    for kind, fits in ((NUMBER, is_number), (DATE, dates.looks_like_date(text))):
-        n_odd = (~fits).sum()
-        # `2` beside `5more` is a category. Many different numbers beside a few words are not.
-        is_varied = text[fits].nunique() > 10 and fits.mean() > 0.5
-        if fits.sum() > n_odd and (n_odd <= max(1, 0.02 * len(text)) or is_varied):
-            return kind
-    return CATEGORY
-
-
-def with_plain_numbers(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
-    """The columns that leave no doubt become floats, so that nothing reads their text again."""
-
-    def typed(name: str) -> pd.Series:
-        column = cells[name]
-        numbers = values.plain_numbers(column, decimal) if column.dtype == "str" else None
-        return column if numbers is None else numbers
-
-    return pd.DataFrame(by_column(typed, cells, len(cells)), cells.index, copy=False)
+def with_moments(frame: pd.DataFrame) -> pd.DataFrame:
+    """Periods become their first moment, and dates that were made categories dates again."""
+    frame = frame.copy(deep=False)
+    for at, dtype in enumerate(frame.dtypes):
+        inner = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else None
+        if inner is not None and (inner.kind == "M" or isinstance(inner, pd.PeriodDtype)):
+            frame.isetitem(at, frame.iloc[:, at].astype(dtype := inner))
+        if isinstance(dtype, pd.PeriodDtype):
+            frame.isetitem(at, frame.iloc[:, at].dt.to_timestamp())
+    return frame
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -65,23 +43,6 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     if set(frame.index.names) & set(frame.columns):  # as after `set_index(drop=False)`
         return frame
     return frame.reset_index().set_axis(index)
-
-
-def unit_of(column: pd.Series) -> str:
-    if is_numeric_dtype(column) or values.is_plain(text := values.as_text(column)):
-        return ""
-    return values.unit_of(_sample_of(text))
-
-
-def _sample_of(text: pd.Series) -> pd.Series:
-    """Some of the cells that hold something, from all over the column."""
-    text = text[~values.is_gap(text)]
-    return text.iloc[_places(len(text))] if len(text) > SAMPLE_ROWS else text
-
-
-@lru_cache(maxsize=16)  # drawing them shuffles all the rows
-def _places(n_rows: int) -> pd.Series:
-    return pd.Series(range(n_rows)).sample(SAMPLE_ROWS, random_state=0)
 
 
 def find_conventions(cells: pd.DataFrame, form: FileFormat, usual: Conventions) -> Conventions:
@@ -156,6 +117,8 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     notations: dict[str, str] | None = None  # how each column of numbers was written
     largest: dict[str, float] | None = None  # its largest magnitude in the training rows
     ranges: dict[str, list[float]] | None = None  # the lowest and highest there, of dates too
+    complete: Sequence[str] = ()  # the columns of numbers and dates that have no gap there
+    gap_words: dict[str, list[str]] | None = None  # such as <0.5; the table's own were gaps
     unrounded: Sequence[str] = ()  # the columns that have more digits there than float32
     placeholders: dict[str, list[float]] | None = None  # such as 9999; they are read as gaps
     clocks: dict[str, int] | None = None  # the columns that hold dates, and their units in a day
@@ -205,7 +168,8 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return replace(trained, is_float32=X.dtype == np.float32)
         largest = {name: float(X[name].abs().fillna(0).max()) for name in self.numbers}
         seen = {name: sorted(X[name].unique()) for name in self.categories}
-        return replace(trained, largest=largest, seen=seen)
+        complete = [name for name in names if not X[name].hasnans]
+        return replace(trained, largest=largest, seen=seen, complete=complete)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
@@ -222,6 +186,8 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             cells = by_position(cells, self.layouts)
         index = cells.index
         cells = self.select(with_index(cells)).set_axis(range(1, len(cells) + 1))
+        if self.dates:
+            cells[self.dates] = with_moments(cells[self.dates])
         usual = self.conventions
         if usual.decimal not in ("point", "comma"):
             usual = usual._replace(decimal="")
@@ -276,6 +242,13 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         remedy = "Write it as in the training table."
         for name in with_gaps(typed):
             odd = comparing.unreadable(cells[name], typed[name])
+            n_empty = typed[name].isna().sum() - len(odd)
+            if n_empty and name in self.complete:
+                notes.append(
+                    f"Column {name}: {n_empty:,} missing, where training had no gap. They are "
+                    "taken as the mean, so expect larger errors than any interval says."
+                )
+            odd = odd[~odd.isin((self.gap_words or {}).get(name, []))]
             if name in (self.placeholders or {}):
                 odd = odd[~values.looks_like_number(odd)]
             if len(odd) > typed[name].count():
@@ -326,6 +299,12 @@ def with_gaps(typed: pd.DataFrame) -> list[str]:
     """Of numbers and dates."""
     has_gaps = typed.select_dtypes("number").isna().any()
     return list(has_gaps.index[has_gaps])
+
+
+def gap_words(cells: pd.DataFrame, typed: pd.DataFrame) -> dict[str, list[str]]:
+    """For each column that has any, the commonest of what was written and taken as a gap."""
+    odd = {name: comparing.unreadable(cells[name], typed[name]) for name in with_gaps(typed)}
+    return {name: list(it.value_counts().index[:MOST_WORDS]) for name, it in odd.items() if it.size}
 
 
 def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> list[str]:

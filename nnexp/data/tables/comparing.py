@@ -119,8 +119,8 @@ def beyond_range(
             _shown(it, names[at] in dates) for it in (low[at], high[at], numbers[row, at])
         )
         notes.append(
-            f"Column {names[at]}: {is_beyond[:, at].sum():,} beyond the training range of {start} "
-            f"to {end}, such as {value} (line {lines[row]}). The model saw none like it."
+            f"Column {names[at]}: {is_beyond[:, at].sum():,} far beyond the training range of "
+            f"{start} to {end}, such as {value} (line {lines[row]}). The model saw none like it."
         )
     if len(found) > MOST_NOTES:
         notes[-1] += f" So it does in {len(found) - MOST_NOTES:,} more columns."

@@ -1,7 +1,7 @@
 """Dates, as days since 1970."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
@@ -13,6 +13,7 @@ from nnexp.data.tables.values import Conventions, as_text, each_distinct, first_
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = r"\d{1,2}(st|nd|rd|th)?"
 YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
+PERIOD = r"((?:19|20)\d\d)[- ]?(q[1-4]|w[0-5]\d)"  # a quarter, or an ISO week
 DATE = (
     rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|{YEAR_LAST}"
     rf"|{DAY}\.?[-/ ]?{MONTH},?[-/ ]?\d{{2,4}}|{MONTH}[- ]({DAY},? )?\d{{4}}|{MONTH}-\d\d"
@@ -30,7 +31,7 @@ FIRST_OLD_YEAR = 69  # as in POSIX, 69 is 1969 unless the user says otherwise
 
 
 def looks_like_date(text: pd.Series) -> pd.Series:
-    return text.str.fullmatch(DATE, case=False)
+    return text.str.fullmatch(f"({DATE}|{PERIOD})", case=False)
 
 
 def are_compact_dates(column: pd.Series) -> bool:
@@ -67,12 +68,22 @@ def to_days(column: pd.Series, conventions: Conventions) -> pd.Series:
 
 def _text_to_days(text: pd.Series, conventions: Conventions) -> pd.Series:
     text = text.str.replace(COMPACT_DATE, r"\1-\2-\3", regex=True)
+    if (is_period := text.str.fullmatch(PERIOD, case=False)).any():
+        text = text.mask(is_period, text[is_period].map(_first_day))
     if conventions.year_first is None:
         _check_year_is_last(text)
     elif conventions.year_first:
         text = text.str.replace(SHORT_DATE, r"\3.\2.\1", regex=True)
     text = _month_first(text, conventions.day_first)
     return to_days(_parse(text.reset_index(drop=True), conventions), conventions)
+
+
+def _first_day(period: str) -> str:
+    year, part = period[:4], period[4:].strip("- ").upper()
+    if part.startswith("Q"):
+        return f"{year}-{3 * int(part[1]) - 2:02}-01"
+    monday = date.fromisocalendar(int(year), 1, 1) + timedelta(weeks=int(part[1:]) - 1)
+    return monday.isoformat()
 
 
 def _check_year_is_last(text: pd.Series) -> None:

@@ -18,7 +18,7 @@ from nnexp.data.settings import UNNAMED, TableSource
 from nnexp.data.tables.audit import IDENTIFIER_NAME
 from nnexp.data.tables.columns import TableCleaner, choose_column
 from nnexp.data.tables.leakage import leak_along, leak_within_groups, places_in_class
-from nnexp.data.tables.resemblance import Sample, neighbours, thinned
+from nnexp.data.tables.resemblance import MOST_COLUMNS, Sample, neighbours, thinned
 from nnexp.data.tables.times import STEP_NAME, Key, as_times, find_times
 from nnexp.data.tables.values import MISSING_CATEGORY
 
@@ -55,6 +55,8 @@ def find_dependence(
     group = group or table.find_group(names, times)
     if source.order == "auto":
         order = table.find_time(times, group, cleaner.dates)
+        if not (order or group):
+            order = table.find_time_of_panel(times)
         if not (order or group):
             return table.find_in_file_order(names)
     return Dependence(group, order)
@@ -186,6 +188,38 @@ class _Table:
         alike = sample.resemblance(np.arange(pairs.size).reshape(2, -1), without)
         is_clear = alike.target > SLIGHT or alike.inputs > STRONG / 2
         return alike.inputs + alike.target if is_clear else 0.0
+
+    def find_time_of_panel(self, times: list[Key]) -> Key | None:
+        """Of series side by side, such as shops' sales, whose levels hide what time does."""
+        if not is_numeric_dtype(self._y):
+            return None
+        named = [name for name in self._X if STEP_NAME.search(name)]
+        for time in [*times, *(Key((it,), as_times(self._X[it])) for it in named)][:MOST_TRIED]:
+            ranks = pd.Series(time.values).rank(method="dense").to_numpy()
+            if (series := self._series_along(ranks, time.columns)) is None:
+                continue
+            changes = self._y - self._y.groupby(series).transform("mean")
+            pairs = thinned(neighbours(series * len(ranks) + ranks))
+            sample = Sample(self._X.iloc[:, :0], changes, pairs.ravel())
+            if sample.resemblance(np.arange(pairs.size).reshape(2, -1), ()).target > SLIGHT:
+                return time
+        return None
+
+    def _series_along(
+        self, ranks: NDArray[np.float64], without: tuple[str, ...]
+    ) -> NDArray[np.float64] | None:
+        """Each row's series: by a column, or all categories, that has one row at each time."""
+        n_times, early = pd.Series(ranks).nunique(), ranks <= FEWEST_TIMES
+        if not FEWEST_TIMES <= n_times <= len(ranks) / 2:
+            return None
+        first = self._X[early].drop(columns=list(without), errors="ignore").iloc[:, :MOST_COLUMNS]
+        categories = tuple(first.select_dtypes("category"))
+        for columns in filter(None, [*((name,) for name in first), categories]):
+            keys = _group_numbers(first, columns)
+            recurs = 1 < _count_groups(keys) <= len(keys) / 5
+            if recurs and not pd.MultiIndex.from_arrays([keys, ranks[early]]).has_duplicates:
+                return _group_numbers(self._X, columns)
+        return None
 
     def find_in_file_order(self, names: list[str]) -> Dependence:
         """`names` are the columns that may name a group."""

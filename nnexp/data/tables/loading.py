@@ -14,22 +14,18 @@ from nnexp.data.memory import release_memory
 from nnexp.data.settings import CLASSIFICATION, TableSource
 from nnexp.data.tables import audit, comparing, outliers, times
 from nnexp.data.tables.columns import (
-    CATEGORY,
-    DATE,
-    NUMBER,
     TableCleaner,
     choose_column,
     find_conventions,
-    kind_of,
+    gap_words,
     listing,
     odd_cells,
-    unit_of,
-    with_plain_numbers,
 )
 from nnexp.data.tables.dates import SHORT_DATE, are_compact_dates
 from nnexp.data.tables.delimited import Expected
 from nnexp.data.tables.dependence import Dependence, find_dependence
 from nnexp.data.tables.files import read_table
+from nnexp.data.tables.kinds import CATEGORY, DATE, NUMBER, kind_of, unit_of, with_plain_numbers
 from nnexp.data.tables.layout import Table
 from nnexp.data.tables.new_rows import read_like, typed_like
 from nnexp.data.tables.separating import separated
@@ -87,7 +83,7 @@ def to_dataset(table: Table, source: TableSource, validation: Table | None = Non
             more = typed_like(validation, source.format, trained, with_target=True)
         try:
             # Rows from other places or people may well have only new categories.
-            remarks = more.notes + replace(trained, seen={}, ranges=None).compare(
+            remarks = more.notes + replace(trained, seen={}, ranges=None, complete=()).compare(
                 more.cells, more.X, more.conventions
             )
         except InputError as error:
@@ -197,6 +193,7 @@ def _choose_features(
             "dataset.separator names the separator."
         )
     notes += odd_cells(cells, X[cleaner.columns])
+    cleaner = replace(cleaner, gap_words=gap_words(cells, X[cleaner.columns]))
     placeholders = _mask_placeholders(X, [n for n in cleaner.numbers if n not in kept], notes)
     for name in unwanted:
         kinds[name] = kind_of(cells[name])

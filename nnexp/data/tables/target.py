@@ -10,7 +10,7 @@ from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 from nnexp.checks import InputError
 from nnexp.data.settings import CLASSIFICATION, REGRESSION
 from nnexp.data.tables import comparing, values
-from nnexp.data.tables.columns import DATE, NUMBER, kind_of, unit_of
+from nnexp.data.tables.kinds import DATE, NUMBER, kind_of, unit_of
 
 MOST_NUMBERED_CLASSES = 20  # more distinct whole numbers than this are a quantity
 MOST_CLASSES = 1000
