@@ -5,6 +5,7 @@ Each job records its own run, wherever it executes. The sweep is then read back 
 
 import argparse
 import io
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from omegaconf import DictConfig
 from nnexp.cli import configs, interruption
 from nnexp.cli.arguments import Arguments, for_completion, quoted
 from nnexp.cli.planning import Command, resolve
+from nnexp.config import Config
 from nnexp.secrets import redact
 from nnexp.study.results import Failure, Sweep
 from nnexp.tracking.location import Location, StoreError
@@ -42,7 +44,8 @@ class Task:
 
     sweep: Sweep  # without entries
     experiment: str
-    keys: list[str]
+    first: Config  # the first job's value of each swept key
+    is_grid: bool
     folder: Path
     n_threads: int | None  # None is the cores that the scheduler gave this job
     done: dict[str, float]  # by fingerprint
@@ -59,9 +62,12 @@ class Task:
         from nnexp.tracking.store import MlflowStore
 
         sys.path.append(str(self.folder))
-        values, swept = resolve(config, self.keys, dict(HydraConfig.get().runtime.choices))
+        values, swept = resolve(config, list(self.first), dict(HydraConfig.get().runtime.choices))
         trial = Trial(values, swept, _loader_in(self.folder))
         if trial.fingerprint not in self.done:
+            unused = [key for key in swept if key not in trial.given_swept]
+            if self.is_grid and any(swept[key] != self.first[key] for key in unused):
+                return math.nan  # another job trains the same configuration
             location = Location.of(config.tracking.uri, self.experiment, self.folder)
             n_threads = self.n_threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
             with MlflowStore(Client, location, self.folder) as store, Fitter(n_threads) as fitter:
@@ -96,7 +102,8 @@ def launch(
     task = Task(
         replace(sweep, entries=[], failures=[]),
         command.location.experiment,
-        list(command.grid[0][1]),
+        command.grid[0][1],
+        command.is_grid,
         Path.cwd(),
         fitter.n_threads if is_sequential else command.base.n_jobs,
         {entry.result.fingerprint: entry.result.val_loss for entry in sweep.entries},

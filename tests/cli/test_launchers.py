@@ -88,3 +88,11 @@ def test_optuna_search(tmp_path):
     results = results_in(tmp_path)
     assert results.learning_rate.nunique() == 4
     assert results.winner.sum() == 1
+
+
+def test_a_key_that_an_estimator_does_not_take_gives_it_no_more_runs(tmp_path):
+    needs("joblib_launcher")
+    launcher = f"{LAUNCHERS['joblib']} hydra.launcher.n_jobs=2"
+    nnexp(tmp_path, f"-m {QUICK} estimator=network,linear hidden=2,1,3 {launcher}")
+    estimators = [run.data.params["estimator"] for run in runs_in(tmp_path)]
+    assert estimators == ["linear", "network", "network", "network"]
