@@ -1,5 +1,6 @@
 """A sweep as DataFrames."""
 
+import math
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -60,7 +61,11 @@ def references_table(sweep: Sweep) -> pd.DataFrame:
         data, own = first.result.data, _as_cells(first.swept)
         shared = {k: v for k, v in own.items() if all(_identity(e).get(k) == v for e in others)}
         shared |= {"dataset": data.name, "metric": data.metric}
-        baseline = {"model": "the trivial baseline", "val_score": data.chance}
+        baseline = {
+            "model": "the trivial baseline",
+            "val_score": data.chance,
+            "val_score_std": math.nan,
+        }
         rows.append(shared | baseline | {"repeats": min(first.trial.data.repeats, 5)})
         rows += [
             shared

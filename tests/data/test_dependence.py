@@ -402,3 +402,16 @@ def test_quarters_are_dates():
     quarters = pd.period_range("1990Q1", periods=40, freq="Q")
     dataset, _ = load(pd.DataFrame({"when": quarters.astype(str), "y": np.arange(40) / 3}))
     assert list(pd.to_datetime(dataset.X.when, unit="D")) == list(quarters.to_timestamp())
+
+
+@pytest.mark.parametrize(
+    ("spelling", "group"), [("P{:02}", "who"), (None, "who"), ("Lot {} West", "")]
+)
+def test_codes_of_like_rows_are_groups_even_if_only_the_code_would_leak(spelling, group):
+    rng = np.random.default_rng(0)
+    who = rng.permutation(np.arange(600) // 15)
+    X = rng.normal(size=(600, 4)) + 1.2 * rng.normal(size=(40, 4))[who]
+    y = X[:, 0] + 0.6 * rng.normal(size=40)[who] + 0.3 * rng.normal(size=600)
+    names = [spelling.format(it) for it in who] if spelling else who
+    dataset, _ = load(pd.DataFrame(X, columns=list("abcd")).assign(who=names, y=y))
+    assert dataset.group_name == group

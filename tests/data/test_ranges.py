@@ -208,3 +208,7 @@ def test_a_gap_where_training_had_none_is_pointed_out():
     with pytest.warns(UserWarning, match="Column a: 2 missing, where training had no gap") as notes:
         model.predict(X[:2].assign(a=np.nan, b=np.nan))
     assert len(notes) == 1
+
+
+def test_an_extreme_value_that_recurs_is_named():
+    assert "Column a: 123456" in notes_on(X.assign(a=X.a.mask(X.index % 20 == 0, 123456)))

@@ -29,6 +29,7 @@ SUBJECT_NAME = re.compile(
 SAMPLE_ROWS = 20_000
 FEWEST_TIMES = 10
 FEWEST_IF_NAMED, FEWEST_GROUPS = 6, 10  # with fewer, it is a category that new rows will have too
+MOST_RATINGS = 15  # so few consecutive numbers may be a scale, such as 1 to 10
 MOST_TRIED, MOST_PAIRED = 3, 6  # candidates of a kind; columns whose pairs are candidates
 SLIGHT, STRONG = 0.1, 0.5  # resemblances
 SMALL_LEAK = 0.25  # it counts beside another sign: a date, or groups of very like rows
@@ -161,7 +162,11 @@ class _Table:
                 usual = max(sample.resemblance(each, columns).inputs for each in others)
                 if alike.inputs - usual > SLIGHT:
                     # With one target for each group, telling the groups apart would do.
-                    yield bool(name) and alike.target == 1, alike.inputs - usual, columns
+                    is_certain = bool(name) and (
+                        alike.target == 1
+                        or (alike.inputs > STRONG / 2 and _are_codes(sampled[name]))
+                    )
+                    yield is_certain, alike.inputs - usual, columns
 
     def find_time(self, times: list[Key], group: Key | None, dates: Sequence[str]) -> Key | None:
         """The time along which rows are most alike; or else one along which they leak."""
@@ -255,6 +260,14 @@ class _Table:
         rows = self._rows[~np.isnan(order[self._rows])]
         in_order = rows[np.argsort(order[rows], kind="stable")]
         return leak_along(self._X.drop(columns=without), self._y, in_order)
+
+
+def _are_codes(column: pd.Series) -> bool:
+    """As P01, P02 and so on are, or consecutive numbers. They only say which one it is."""
+    labels = pd.Series(column[column != MISSING_CATEGORY].dropna().unique())
+    if is_numeric_dtype(labels):
+        return bool(MOST_RATINGS < len(labels) == np.ptp(labels) + 1)
+    return bool(labels.astype("str").str.replace(r"\d+$", "#", regex=True).nunique() == 1)
 
 
 def _is_sorted(column: pd.Series) -> bool:

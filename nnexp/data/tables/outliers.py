@@ -26,12 +26,12 @@ def placeholders(column: NDArray[Any]) -> list[float]:
 
 
 def about_outliers(name: str, column: NDArray[Any], places: Any, unit: str) -> Iterator[str]:
-    """A note on a lone extreme value. `places` numbers the rows, as lines or rows (`unit`)."""
+    """A note on a rare extreme value. `places` numbers the rows, as lines or rows (`unit`)."""
     present = column[~np.isnan(column)]
     for value in (present.min(), present.max()) if present.size else ():
         is_extreme = column == value
-        is_lone = is_extreme.sum() <= 1 + len(present) // 100
-        if is_lone and _is_far(value, present[present != value]):
+        is_rare = is_extreme.sum() <= 1 + len(present) // 10
+        if is_rare and _is_far(value, present[present != value]):
             yield (
                 f"Column {name}: {value:g} ({unit} {places[is_extreme.argmax()]}) is far from all "
                 "other values. It is used as it is, so correct it if it is a mistake."
