@@ -236,10 +236,14 @@ def test_right_to_left_classes_stand_beside_their_own_recalls(page, write, here)
     open_page(page, write(sweep))
     found = sweep.winners[0].winner.held_out
     recalls = np.diag(found["counts"]) / np.sum(found["counts"], axis=1)
-    for name, recall in zip(found["classes"], recalls, strict=True):
+    n_answered = np.sum(found["counts"], axis=0)
+    for at, (name, recall) in enumerate(zip(found["classes"], recalls, strict=True)):
+        precision = ""
+        if n_answered[at]:
+            precision = f" (precision {found['counts'][at][at] / n_answered[at]:.2f})"
         row = page.locator(".bars li", has_text=name)
         label, number = row.locator("bdi"), row.locator(".n")
-        assert number.inner_text() == f"{recall:.2f}"
+        assert number.inner_text() == f"{recall:.2f}{precision}"
         assert label.bounding_box()["y"] == pytest.approx(number.bounding_box()["y"], abs=5)
         assert f"\u2068{name}\u2069" in page.locator(".more").text_content()
 

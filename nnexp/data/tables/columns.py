@@ -26,7 +26,8 @@ def with_moments(frame: pd.DataFrame) -> pd.DataFrame:
     for at, dtype in enumerate(frame.dtypes):
         inner = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else None
         if inner is not None and (inner.kind == "M" or isinstance(inner, pd.PeriodDtype)):
-            frame.isetitem(at, frame.iloc[:, at].astype(dtype := inner))
+            frame.isetitem(at, frame.iloc[:, at].astype(inner))
+            dtype = inner
         if isinstance(dtype, pd.PeriodDtype):
             frame.isetitem(at, frame.iloc[:, at].dt.to_timestamp())
     return frame
@@ -186,8 +187,8 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             cells = by_position(cells, self.layouts)
         index = cells.index
         cells = self.select(with_index(cells)).set_axis(range(1, len(cells) + 1))
-        if self.dates:
-            cells[self.dates] = with_moments(cells[self.dates])
+        if names := list(self.dates):
+            cells[names] = with_moments(cells[names])
         usual = self.conventions
         if usual.decimal not in ("point", "comma"):
             usual = usual._replace(decimal="")
