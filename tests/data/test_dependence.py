@@ -415,3 +415,11 @@ def test_codes_of_like_rows_are_groups_even_if_only_the_code_would_leak(spelling
     names = [spelling.format(it) for it in who] if spelling else who
     dataset, _ = load(pd.DataFrame(X, columns=list("abcd")).assign(who=names, y=y))
     assert dataset.group_name == group
+
+
+def test_periods_that_are_named_as_categories_are_matched_in_new_rows():
+    table = panel(0.15).drop(columns="week")
+    table["date"] = table.date.dt.to_period("Q")
+    dataset, _ = load(table, categorical=("date",))
+    new = dataset.cleaner.trained_on(dataset.X).transform(table)
+    assert new.date.tolist() == dataset.X.date.tolist()

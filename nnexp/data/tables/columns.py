@@ -20,19 +20,6 @@ from nnexp.data.tables.values import MISSING_CATEGORY, Conventions
 MOST_WORDS = 20
 
 
-def with_moments(frame: pd.DataFrame) -> pd.DataFrame:
-    """Periods become their first moment, and dates that were made categories dates again."""
-    frame = frame.copy(deep=False)
-    for at, dtype in enumerate(frame.dtypes):
-        inner = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else None
-        if inner is not None and (inner.kind == "M" or isinstance(inner, pd.PeriodDtype)):
-            frame.isetitem(at, frame.iloc[:, at].astype(inner))
-            dtype = inner
-        if isinstance(dtype, pd.PeriodDtype):
-            frame.isetitem(at, frame.iloc[:, at].dt.to_timestamp())
-    return frame
-
-
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     """An index that has a name or holds dates becomes columns. The rows keep their labels."""
     index = frame.index
@@ -187,8 +174,6 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             cells = by_position(cells, self.layouts)
         index = cells.index
         cells = self.select(with_index(cells)).set_axis(range(1, len(cells) + 1))
-        if names := list(self.dates):
-            cells[names] = with_moments(cells[names])
         usual = self.conventions
         if usual.decimal not in ("point", "comma"):
             usual = usual._replace(decimal="")

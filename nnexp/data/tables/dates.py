@@ -34,6 +34,12 @@ def looks_like_date(text: pd.Series) -> pd.Series:
     return text.str.fullmatch(f"({DATE}|{PERIOD})", case=False)
 
 
+def has_date_type(column: pd.Series) -> bool:
+    """Datetimes or periods, also as the categories of a categorical column."""
+    typed = column.cat.categories if column.dtype == "category" else column
+    return bool(is_datetime64_any_dtype(typed) or isinstance(typed.dtype, pd.PeriodDtype))
+
+
 def are_compact_dates(column: pd.Series) -> bool:
     """Numbers such as 20240327. Amounts of that size would rarely be days of the calendar."""
     first = column.to_numpy()[:FIRST_CELLS]
@@ -60,7 +66,11 @@ def day_first_votes(text: pd.Series) -> tuple[int, int]:
 
 def to_days(column: pd.Series, conventions: Conventions) -> pd.Series:
     """With NaN for what is not a date."""
-    if is_datetime64_any_dtype(column):
+    if has_date_type(column):
+        if column.dtype == "category":
+            column = column.astype(column.cat.categories.dtype)
+        if isinstance(column.dtype, pd.PeriodDtype):
+            column = column.dt.to_timestamp()
         moments = pd.to_datetime(column, utc=True).dt.as_unit("us")
         return (moments - pd.Timestamp(0, tz="UTC").as_unit("us")) / pd.Timedelta(days=1)
     return each_distinct(as_text(column), lambda text: _text_to_days(text, conventions))

@@ -15,7 +15,7 @@ from nnexp.checks import InputError
 from nnexp.data.settings import FileFormat
 from nnexp.data.tables.archives import check_parquet_size, unpacked
 from nnexp.data.tables.arff import read_arff
-from nnexp.data.tables.columns import with_index, with_moments
+from nnexp.data.tables.columns import with_index
 from nnexp.data.tables.delimited import WESTERN, Expected, encoding_of, read_blocks
 from nnexp.data.tables.grid import Block, block_of, check_size, grid_of, rows_at_a_time
 from nnexp.data.tables.layout import Table, find_table, unique_names
@@ -70,7 +70,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def table_of(frame: pd.DataFrame) -> Table:
     """Typed columns, from a file or from none, as a table. `frame` is left as it is."""
-    frame = with_moments(with_index(frame)).reset_index(drop=True)
+    frame = with_index(frame).reset_index(drop=True)
     frame.index += 1
     frame = frame.set_axis(unique_names(map(str, frame.columns)), axis=1)
     for name, column in frame.select_dtypes(["object", "timedelta"], "str").items():

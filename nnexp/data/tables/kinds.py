@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import pandas as pd
-from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 
 from nnexp.data.tables import dates, values
 from nnexp.data.tables.header import SAMPLE_ROWS
@@ -13,12 +13,12 @@ NUMBER, DATE, CATEGORY = "number", "date", "category"
 
 
 def kind_of(column: pd.Series) -> str:
+    if dates.has_date_type(column):
+        return DATE
     if isinstance(column.dtype, pd.CategoricalDtype):
         return CATEGORY
     if is_numeric_dtype(column):
         return NUMBER
-    if is_datetime64_any_dtype(column):
-        return DATE
     if values.is_plain(text := values.as_text(column)):
         return NUMBER
     text = _sample_of(text)

@@ -151,6 +151,7 @@ def _choose_features(
     inputs = inputs.astype(dict.fromkeys(codes, "category")) if codes else inputs
     typed = with_plain_numbers(inputs, conventions.decimal)
     kinds = by_column(lambda name: kind_of(typed[name]), typed, len(typed))
+    kinds |= dict.fromkeys(codes, CATEGORY)
     kinds |= {n: DATE for n in kinds if kinds[n] == NUMBER and are_compact_dates(typed[n])}
     units = {n: unit for n in kinds if kinds[n] == NUMBER and (unit := unit_of(typed[n]))}
 
