@@ -17,8 +17,6 @@ from nnexp.data.tables.header import SAMPLE_CELLS, name_key
 from nnexp.data.tables.threads import by_column
 from nnexp.data.tables.values import MISSING_CATEGORY, Conventions
 
-MOST_WORDS = 20
-
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     """An index that has a name or holds dates becomes columns. The rows keep their labels."""
@@ -222,12 +220,13 @@ class TableCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self, cells: pd.DataFrame, typed: pd.DataFrame, conventions: Conventions
     ) -> list[str]:
         """Refuse a column of another kind than in training, and give notes on a few odd cells."""
-        notes = odd_cells(cells, typed)
+        unreadable = odd_cells(cells, typed)
+        notes = about_odd_cells(unreadable)
         if self.seen is None:
             return notes
         remedy = "Write it as in the training table."
         for name in with_gaps(typed):
-            odd = comparing.unreadable(cells[name], typed[name])
+            odd = unreadable.get(name, pd.Series(dtype="str"))
             n_empty = typed[name].isna().sum() - len(odd)
             if n_empty and name in self.complete:
                 notes.append(
@@ -287,19 +286,15 @@ def with_gaps(typed: pd.DataFrame) -> list[str]:
     return list(has_gaps.index[has_gaps])
 
 
-def gap_words(cells: pd.DataFrame, typed: pd.DataFrame) -> dict[str, list[str]]:
-    """For each column that has any, the commonest of what was written and taken as a gap."""
+def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> dict[str, pd.Series]:
+    """What was written and had to be taken as a gap, for each column that has any."""
     odd = {name: comparing.unreadable(cells[name], typed[name]) for name in with_gaps(typed)}
-    return {name: list(it.value_counts().index[:MOST_WORDS]) for name, it in odd.items() if it.size}
+    return {name: text for name, text in odd.items() if text.size}
 
 
-def odd_cells(cells: pd.DataFrame, typed: pd.DataFrame) -> list[str]:
-    """A note on each column where something written had to be taken as a gap."""
-    notes = []
-    for name in with_gaps(typed):
-        if (odd := comparing.unreadable(cells[name], typed[name])).size:
-            notes.append(
-                f"Column {name}: {len(odd):,} unreadable or placeholders, taken as missing "
-                f"(line {odd.index[0]}: {odd.iloc[0][:40]!r})."
-            )
-    return notes
+def about_odd_cells(odd: dict[str, pd.Series]) -> list[str]:
+    return [
+        f"Column {name}: {len(text):,} unreadable or placeholders, taken as missing "
+        f"(line {text.index[0]}: {text.iloc[0][:40]!r})."
+        for name, text in odd.items()
+    ]

@@ -18,7 +18,7 @@ from nnexp.data.settings import UNNAMED, TableSource
 from nnexp.data.tables.audit import IDENTIFIER_NAME
 from nnexp.data.tables.columns import TableCleaner, choose_column
 from nnexp.data.tables.leakage import leak_along, leak_within_groups, places_in_class
-from nnexp.data.tables.resemblance import MOST_COLUMNS, Sample, neighbours, thinned
+from nnexp.data.tables.resemblance import MOST_COLUMNS, Sample, neighbours, resemblance_of
 from nnexp.data.tables.times import STEP_NAME, Key, as_times, find_times
 from nnexp.data.tables.values import MISSING_CATEGORY
 
@@ -188,9 +188,7 @@ class _Table:
         if group:
             pairs = pairs[:, group.values[pairs[0]] != group.values[pairs[1]]]
             without += group.columns
-        pairs = thinned(pairs)
-        sample = Sample(self._X, self._y, pairs.ravel())
-        alike = sample.resemblance(np.arange(pairs.size).reshape(2, -1), without)
+        alike = resemblance_of(self._X, self._y, pairs, without)
         is_clear = alike.target > SLIGHT or alike.inputs > STRONG / 2
         return alike.inputs + alike.target if is_clear else 0.0
 
@@ -204,9 +202,8 @@ class _Table:
             if (series := self._series_along(ranks, time.columns)) is None:
                 continue
             changes = self._y - self._y.groupby(series).transform("mean")
-            pairs = thinned(neighbours(series * len(ranks) + ranks))
-            sample = Sample(self._X.iloc[:, :0], changes, pairs.ravel())
-            if sample.resemblance(np.arange(pairs.size).reshape(2, -1), ()).target > SLIGHT:
+            pairs = neighbours(series * len(ranks) + ranks)
+            if resemblance_of(self._X.iloc[:, :0], changes, pairs).target > SLIGHT:
                 return time
         return None
 

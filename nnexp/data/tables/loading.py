@@ -15,9 +15,9 @@ from nnexp.data.settings import CLASSIFICATION, TableSource
 from nnexp.data.tables import audit, comparing, outliers, times
 from nnexp.data.tables.columns import (
     TableCleaner,
+    about_odd_cells,
     choose_column,
     find_conventions,
-    gap_words,
     listing,
     odd_cells,
 )
@@ -35,6 +35,7 @@ from nnexp.data.tables.values import MISSING_CATEGORY, Conventions, as_text, cas
 
 FEWEST_ROWS = 10
 WIDE = 200  # columns
+MOST_GAP_WORDS = 20  # that a model remembers of a column
 RARE = 6  # rows of a class
 
 
@@ -193,8 +194,10 @@ def _choose_features(
             f"{source.path} has no column to learn {target} from. {' '.join(notes)} "
             "dataset.separator names the separator."
         )
-    notes += odd_cells(cells, X[cleaner.columns])
-    cleaner = replace(cleaner, gap_words=gap_words(cells, X[cleaner.columns]))
+    odd = odd_cells(cells, X[cleaner.columns])
+    notes += about_odd_cells(odd)
+    words = {name: list(text.value_counts().index[:MOST_GAP_WORDS]) for name, text in odd.items()}
+    cleaner = replace(cleaner, gap_words=words)
     placeholders = _mask_placeholders(X, [n for n in cleaner.numbers if n not in kept], notes)
     for name in unwanted:
         kinds[name] = kind_of(cells[name])

@@ -38,6 +38,14 @@ class Sample:
         return Resemblance(inputs, target if target > chance else 0.0)
 
 
+def resemblance_of(
+    X: pd.DataFrame, y: pd.Series, pairs: Pairs, without: tuple[str, ...] = ()
+) -> Resemblance:
+    """For pairs of the whole table's rows. Only those rows are looked at."""
+    pairs = thinned(pairs)
+    return Sample(X, y, pairs.ravel()).resemblance(np.arange(pairs.size).reshape(2, -1), without)
+
+
 def neighbours(keys: NDArray[Any], *, equal: bool | None = None) -> Pairs:
     """Rows that follow each other when sorted by `keys`; with `equal`, only if theirs are (not)."""
     order = np.argsort(keys, kind="stable")[: np.count_nonzero(~np.isnan(keys))]
